@@ -1,0 +1,1 @@
+//! Scriptable fake MCP and MCPL servers over stdio, HTTP and WebSocket.

@@ -1,0 +1,1 @@
+//! Finds credentials that MCP and MCPL hosts leak into their errors and logs.

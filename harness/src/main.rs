@@ -1,0 +1,3 @@
+//! The `mcpl-conform` command.
+
+fn main() {}

@@ -1,0 +1,1 @@
+//! Generated credentials, cases and checks for mcpl-conform.
