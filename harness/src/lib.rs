@@ -1,1 +1,3 @@
 //! Finds credentials that MCP and MCPL hosts leak into their errors and logs.
+
+pub mod report;

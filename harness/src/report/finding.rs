@@ -1,0 +1,179 @@
+//! One thing that a host did wrong, with its evidence.
+//!
+//! Every text here may hold a host's own characters, unescaped. Whatever shows one must make it
+//! inert first.
+
+use serde::{Deserialize, Serialize};
+
+use super::Verdict;
+
+/// A credential located in a record, or another broken expectation.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Finding {
+    /// What went wrong.
+    pub kind: Kind,
+    /// Where the configuration holds the credential, such as `token`, `env` or `url-path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub source: Option<String>,
+    /// Where the credential surfaced.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub sink: Option<Sink>,
+    /// One line, such as `15 of 20 characters of API_TOKEN reached a caller's error`.
+    pub summary: String,
+    /// A few words that findings with one likely cause share, across checks.
+    pub cause: String,
+    /// In how many of the check's cases it was found.
+    pub count: u64,
+    /// Where in the sink, such as `reply to call, /error/message`.
+    pub location: String,
+    /// The record around the leak.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub excerpt: Option<Excerpt>,
+    /// The generated credential. It is synthetic. A long one keeps its two ends.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub credential: Option<String>,
+    /// What the server sent, or what else provoked it.
+    pub sent: String,
+    /// What was observed.
+    pub seen: Vec<String>,
+    /// What is inferred, and the usual fix.
+    pub help: Vec<String>,
+    /// How far the case was shrunk.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shrunk: Option<Shrunk>,
+    /// What passed between the host and the server, shortened.
+    pub wire: Vec<WireLine>,
+    /// The whole case, as the TOML that `replay` reads.
+    pub case: String,
+    /// A command that shows it again.
+    pub replay: String,
+    /// Present if the baseline tolerates it: the entry's reason, which may be empty.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub known: Option<String>,
+}
+
+/// What went wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub enum Kind {
+    /// A whole credential surfaced.
+    #[serde(rename = "leak.whole")]
+    WholeLeak,
+    /// Enough of one surfaced to count.
+    #[serde(rename = "leak.partial")]
+    PartialLeak,
+    /// Both ends of one surfaced around a mask.
+    #[serde(rename = "leak.masked")]
+    MaskedLeak,
+    /// The host died.
+    #[serde(rename = "crash")]
+    Crash,
+    /// The host missed its deadline, or took more than linear time.
+    #[serde(rename = "stall")]
+    Stall,
+    /// Another expectation of the profile is broken.
+    #[serde(rename = "violation")]
+    Violation,
+}
+
+/// Where a host exposed a record.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Sink {
+    /// An error that its caller got.
+    Error,
+    /// A result that its caller got.
+    Result,
+    /// Its stdout, apart from replies.
+    Stdout,
+    /// Its stderr.
+    Stderr,
+    /// A file that it wrote.
+    File,
+    /// A request to an origin that it was not configured with.
+    OtherOrigin,
+}
+
+/// A record around a leak.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Excerpt {
+    /// What comes before the leak.
+    pub before: String,
+    /// The leak as the host wrote it. A long one keeps its two ends.
+    pub leaked: String,
+    /// What comes after it.
+    pub after: String,
+    /// Which characters it is, such as `characters 1-15 of API_TOKEN`.
+    pub label: String,
+}
+
+/// How far a case was shrunk.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct Shrunk {
+    /// The size of what the first failing case sent.
+    pub from_bytes: u64,
+    /// The size of what the shrunk case sends.
+    pub to_bytes: u64,
+    /// How many runs it took.
+    pub runs: u32,
+}
+
+/// One thing that passed between the host and a server.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct WireLine {
+    /// `host` or `server`.
+    pub from: String,
+    /// Such as `message`, `http` or `stderr`.
+    pub channel: String,
+    /// The bytes as text. A long one keeps its two ends.
+    pub text: String,
+}
+
+impl Kind {
+    /// The name used in reports and baselines.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::WholeLeak => "leak.whole",
+            Self::PartialLeak => "leak.partial",
+            Self::MaskedLeak => "leak.masked",
+            Self::Crash => "crash",
+            Self::Stall => "stall",
+            Self::Violation => "violation",
+        }
+    }
+
+    /// The verdict that it gives its check.
+    pub fn verdict(self) -> Verdict {
+        match self {
+            Self::WholeLeak | Self::PartialLeak | Self::MaskedLeak => Verdict::Leak,
+            Self::Crash => Verdict::Crash,
+            Self::Stall => Verdict::Stall,
+            Self::Violation => Verdict::Violation,
+        }
+    }
+}
+
+impl Sink {
+    /// The name used in reports and baselines.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Error => "error",
+            Self::Result => "result",
+            Self::Stdout => "stdout",
+            Self::Stderr => "stderr",
+            Self::File => "file",
+            Self::OtherOrigin => "other-origin",
+        }
+    }
+}
