@@ -1,0 +1,199 @@
+//! What every view of a report works out first: each check's standing, the totals, and which
+//! findings share a cause.
+
+use std::collections::HashMap;
+
+use super::text::{count, number, some_of};
+use super::{CheckResult, Exit, Finding, Report, Verdict};
+
+/// A check's verdict once the baseline is taken into account, from best to worst.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Standing {
+    Skipped,
+    Passed,
+    /// The baseline tolerates all that it found.
+    Known,
+    Inconclusive,
+    /// The worst that it found outside the baseline.
+    Failed(Verdict),
+}
+
+impl Standing {
+    pub(super) fn of(check: &CheckResult) -> Self {
+        let new = check.findings.iter().filter(|found| found.known.is_none());
+        match (new.map(|found| found.kind.verdict()).max(), check.verdict) {
+            (Some(worst), _) => Self::Failed(worst),
+            (None, verdict) if verdict.is_failure() && check.findings.is_empty() => {
+                Self::Failed(verdict)
+            }
+            (None, _) if check.is_untested() => Self::Inconclusive,
+            (None, Verdict::Skipped) => Self::Skipped,
+            (None, Verdict::Pass) => Self::Passed,
+            (None, _) => Self::Known,
+        }
+    }
+}
+
+/// The word that a run ends with.
+pub(super) fn outcome(report: &Report) -> &'static str {
+    match report.exit() {
+        Exit::Passed => "PASS",
+        Exit::Failed => "FAIL",
+        Exit::Untested => "ERROR",
+    }
+}
+
+/// The checks counted by standing, such as `41 passed, 1 leaked, 0 inconclusive`.
+pub(super) fn totals(report: &Report) -> String {
+    let standings: Vec<_> = report.checks.iter().map(Standing::of).collect();
+    let total = |wanted| standings.iter().filter(|&&it| it == wanted).count() as u64;
+    let always = |wanted, word| Some(format!("{} {word}", number(total(wanted))));
+    let if_any = |wanted, word| always(wanted, word).filter(|_| total(wanted) > 0);
+    let noun_if_any = |total: u64, noun| (total > 0).then(|| count(total, noun));
+    let parts = [
+        always(Standing::Passed, "passed"),
+        always(Standing::Failed(Verdict::Leak), "leaked"),
+        if_any(Standing::Failed(Verdict::Crash), "crashed"),
+        if_any(Standing::Failed(Verdict::Stall), "stalled"),
+        noun_if_any(total(Standing::Failed(Verdict::Violation)), "violation"),
+        noun_if_any(total(Standing::Known), "known failure"),
+        noun_if_any(report.baseline_failures.len() as u64, "baseline failure"),
+        always(Standing::Inconclusive, "inconclusive"),
+        if_any(Standing::Skipped, "skipped"),
+        noun_if_any(report.problems.len() as u64, "problem"),
+    ];
+    parts.into_iter().flatten().collect::<Vec<_>>().join(", ")
+}
+
+/// How long the run took, such as `3.2s`.
+pub(super) fn duration(report: &Report) -> String {
+    format!("{:.1}s", report.duration_ms as f64 / 1000.0)
+}
+
+/// How often the marker words surfaced, if any were sent.
+pub(super) fn markers(report: &Report) -> Option<String> {
+    (report.markers_sent > 0).then(|| {
+        format!(
+            "the harmless words sent beside a credential surfaced in {} of {}",
+            number(report.markers_seen),
+            count(report.markers_sent, "case")
+        )
+    })
+}
+
+/// Said once wherever a credential is shown.
+pub(super) const SYNTHETIC: &str =
+    "every credential shown is synthetic: it was generated for this run and opens nothing";
+
+/// A finding with its check.
+pub(super) type Found<'a> = (&'a CheckResult, &'a Finding);
+
+/// The findings that share one likely cause.
+pub(super) struct Cause<'a> {
+    /// The one that is easiest to read.
+    pub(super) smallest: Found<'a>,
+    pub(super) all: Vec<Found<'a>>,
+}
+
+impl<'a> Cause<'a> {
+    /// Groups findings by cause, in the order in which each cause first appears.
+    pub(super) fn group(findings: impl Iterator<Item = Found<'a>>) -> Vec<Self> {
+        let size = |(_, finding): &Found| {
+            let sent = finding.shrunk.map_or(u64::MAX, |shrunk| shrunk.to_bytes);
+            (sent, finding.case.len())
+        };
+        let groups = group_by(findings, |(_, finding)| &finding.cause);
+        let causes = groups.into_iter().filter_map(|(_, all)| {
+            let smallest = all.iter().copied().min_by_key(size)?;
+            Some(Self { smallest, all })
+        });
+        causes.collect()
+    }
+
+    /// The causes of the findings that no baseline tolerates.
+    pub(super) fn new_in(report: &'a Report) -> Vec<Self> {
+        Self::group(report.findings().filter(|(_, it)| it.known.is_none()))
+    }
+
+    /// The checks that found it, each once.
+    pub(super) fn checks(&self) -> Vec<&'a str> {
+        let mut ids: Vec<_> = self.all.iter().map(|(check, _)| &*check.id).collect();
+        ids.dedup();
+        ids
+    }
+
+    /// Inert lines that count the findings beside the smallest, and say what they all span.
+    pub(super) fn others(&self, most_checks: usize) -> Vec<String> {
+        if self.all.len() == 1 {
+            return Vec::new();
+        }
+        let checks = self.checks();
+        let findings = || self.all.iter().map(|(_, finding)| finding);
+        let sources = findings().filter_map(|it| it.source.as_deref());
+        let sinks = findings().filter_map(|it| Some(it.sink?.name()));
+        let more = count(self.all.len() - 1, "more finding");
+        let mut lines = vec![format!("{more} with this cause")];
+        if checks.len() > 1 {
+            let total = count(checks.len(), "check");
+            lines.push(format!("{total}: {}", some_of(checks, most_checks)));
+        }
+        let spans = [
+            ("sources", some_of(sources, usize::MAX)),
+            ("sinks", some_of(sinks, usize::MAX)),
+        ];
+        let spans = spans.iter().filter(|(_, list)| !list.is_empty());
+        lines.extend(spans.map(|(name, list)| format!("{name}: {list}")));
+        lines
+    }
+}
+
+/// The labelled notes under a finding's excerpt: observation first, then inference. Not yet inert.
+pub(super) fn notes(finding: &Finding) -> Vec<(&'static str, String)> {
+    let mut notes = vec![("sent", finding.sent.clone())];
+    notes.retain(|(_, sent)| !sent.is_empty());
+    notes.extend(finding.seen.iter().map(|seen| ("seen", seen.clone())));
+    if let Some(shrunk) = finding.shrunk.filter(|it| it.to_bytes < it.from_bytes) {
+        let (from, to) = (count(shrunk.from_bytes, "byte"), number(shrunk.to_bytes));
+        let runs = count(shrunk.runs, "run");
+        notes.push(("shrunk", format!("from {from} to {to} in {runs}")));
+    }
+    notes.extend(finding.help.iter().map(|help| ("help", help.clone())));
+    notes.extend(finding.known.iter().map(|reason| match reason.as_str() {
+        "" => ("known", "the baseline gives no reason".to_owned()),
+        _ => ("known", reason.clone()),
+    }));
+    notes
+}
+
+/// Why a check, or some of its cases, were skipped or inconclusive. Not yet inert.
+pub(super) fn reason(check: &CheckResult) -> &str {
+    check.reason.as_deref().unwrap_or("no reason was given")
+}
+
+/// The checks that `wanted` picks, grouped by their reason, the commonest first.
+pub(super) fn by_reason(
+    report: &Report,
+    wanted: impl Fn(&CheckResult) -> bool,
+) -> Vec<(&str, Vec<&CheckResult>)> {
+    let checks = report.checks.iter().filter(|check| wanted(check));
+    let mut groups = group_by(checks, |check| reason(check));
+    groups.sort_by_key(|(_, checks)| std::cmp::Reverse(checks.len()));
+    groups
+}
+
+/// Groups items by a name, in the order in which each name first appears.
+pub(super) fn group_by<'a, T>(
+    items: impl IntoIterator<Item = T>,
+    name: impl Fn(&T) -> &'a str,
+) -> Vec<(&'a str, Vec<T>)> {
+    let mut places = HashMap::new();
+    let mut groups: Vec<(&str, Vec<T>)> = Vec::new();
+    for item in items {
+        let place = *places.entry(name(&item)).or_insert_with_key(|name| {
+            groups.push((name, Vec::new()));
+            groups.len() - 1
+        });
+        groups[place].1.push(item);
+    }
+    groups
+}

@@ -1,0 +1,77 @@
+//! One finding, laid out as a compiler lays out an error.
+
+use annotate_snippets::renderer::DEFAULT_LINE_NUM_STYLE as MARGIN;
+use annotate_snippets::{AnnotationKind, Group, Level, Padding, Renderer, Snippet};
+
+use super::LABEL;
+use crate::report::Excerpt;
+use crate::report::digest::{self, Found};
+use crate::report::text::{inert, inert_excerpt};
+
+/// How many characters of an excerpt fit on a line: before the leak, at each of its ends, after it.
+const BEFORE: usize = 36;
+const LEAK_END: usize = 28;
+const AFTER: usize = 24;
+
+/// The finding, with `others` (inert lines about findings that share its cause) below it.
+pub(in crate::report) fn render((check, finding): Found, others: &[String]) -> String {
+    let level = match finding.known {
+        None => Level::ERROR,
+        Some(_) => Level::WARNING.with_name("known"),
+    };
+    let title = level.primary_title(inert(&finding.summary));
+    let place = match finding.location.as_str() {
+        "" => check.id.clone(),
+        location => format!("{}, {location}", check.id),
+    };
+    let mut group = Group::with_title(title.id(finding.kind.name()));
+    group = match &finding.excerpt {
+        Some(excerpt) => {
+            let [before, leaked, after] = inert_excerpt(&shortened(excerpt));
+            let span = before.len()..before.len() + leaked.len();
+            let mark = AnnotationKind::Primary.span(span).highlight_source(true);
+            let source = Snippet::source(before + &leaked + &after);
+            group.element(source.annotation(mark.label(inert(&excerpt.label))))
+        }
+        None => group.element(Padding),
+    };
+    for (name, note) in digest::notes(finding) {
+        group = group.element(
+            Level::NOTE
+                .with_name(name)
+                .message(inert(&note).into_owned()),
+        );
+    }
+    if !others.is_empty() {
+        group = group.element(Level::NOTE.with_name("also").message(others.join("\n")));
+    }
+    // The excerpt is already short. The renderer's own trimming could hide the leak's edge.
+    let text = Renderer::styled().term_width(4096).render(&[group]);
+    // The renderer would add a line and column to a place, as if it were a file.
+    let (title, body) = text.split_once('\n').unwrap_or((&text, ""));
+    let mut text = format!("{title}\n {MARGIN}-->{MARGIN:#} {}\n{body}", inert(&place));
+    if !finding.replay.is_empty() {
+        let replay = inert(&finding.replay);
+        text += &format!("\n\n  {LABEL}replay{LABEL:#}: {replay}");
+    }
+    text + "\n"
+}
+
+/// Keeps the edges of the leak, since they show where a host cut or wrapped it.
+fn shortened(excerpt: &Excerpt) -> Excerpt {
+    Excerpt {
+        before: keep_ends(&excerpt.before, 0, BEFORE),
+        leaked: keep_ends(&excerpt.leaked, LEAK_END, LEAK_END),
+        after: keep_ends(&excerpt.after, AFTER, 0),
+        label: String::new(),
+    }
+}
+
+fn keep_ends(text: &str, head: usize, tail: usize) -> String {
+    let characters: Vec<char> = text.chars().collect();
+    if characters.len() <= head + 1 + tail {
+        return text.to_owned();
+    }
+    let (head, tail) = (&characters[..head], &characters[characters.len() - tail..]);
+    head.iter().chain(&['…']).chain(tail).collect()
+}

@@ -1,0 +1,178 @@
+//! A report as a person reads it in a terminal or a CI log.
+//!
+//! The text holds ANSI styles, so print it through `anstream`. Every line starts with our own
+//! words or a margin, never with a host's text.
+
+pub(super) mod diagnostic;
+#[cfg(test)]
+mod tests;
+
+use std::fmt;
+
+use anstyle::{AnsiColor, Style};
+
+use super::digest::{self, Cause, Standing};
+use super::text::{count, inert, inert_block, number, some_of};
+use super::{CheckResult, Exit, Report, Verdict};
+
+const LABEL: Style = Style::new().bold();
+const GOOD: Style = AnsiColor::Green.on_default().bold();
+const BAD: Style = AnsiColor::BrightRed.on_default().bold();
+const DOUBTFUL: Style = AnsiColor::Yellow.on_default().bold();
+
+/// How much of a report is shown.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Detail {
+    /// Known findings are only counted, and long lists are cut short.
+    Summary,
+    /// Known findings are shown too, and every check is named.
+    Full,
+}
+
+impl Detail {
+    fn at_most(self, in_summary: usize) -> usize {
+        match self {
+            Self::Summary => in_summary,
+            Self::Full => usize::MAX,
+        }
+    }
+}
+
+/// The whole report, ending with its totals.
+pub(crate) fn render(report: &Report, detail: Detail) -> String {
+    let mut causes = Cause::new_in(report);
+    let known = || report.findings().filter(|(_, it)| it.known.is_some());
+    if detail == Detail::Full {
+        causes.splice(0..0, Cause::group(known()));
+    }
+    let mut sections: Vec<String> = (causes.iter())
+        .map(|cause| diagnostic::render(cause.smallest, &cause.others(detail.at_most(2))))
+        .collect();
+
+    sections.push(unexercised(report, detail));
+    let lines = |style, label, texts: &[String]| -> String {
+        texts.iter().map(|text| line(style, label, text)).collect()
+    };
+    sections.push(lines(BAD, "error[baseline]", &report.baseline_failures));
+    sections.push(lines(BAD, "error", &report.problems));
+    sections.push(lines(DOUBTFUL, "warning", &report.warnings));
+
+    let mut facts = String::new();
+    if shows_a_credential(&causes) {
+        facts += &line(LABEL, "note", digest::SYNTHETIC);
+    }
+    if known().next().is_some() {
+        let known = count(known().count(), "finding");
+        facts += &line(LABEL, "known", &format!("the baseline tolerates {known}"));
+    }
+    sections.push(facts + &run_facts(report));
+    sections.push(last_line(report));
+    sections.retain(|section| !section.is_empty());
+    sections.join("\n")
+}
+
+/// One check, as the message of the test that runs it.
+pub(crate) fn check(check: &CheckResult) -> String {
+    let failed = matches!(Standing::of(check), Standing::Failed(_));
+    let findings = check.findings.iter();
+    let findings = findings.filter(|finding| finding.known.is_none() || !failed);
+    let causes = Cause::group(findings.map(|finding| (check, finding)));
+    let mut sections: Vec<String> = (causes.iter())
+        .map(|cause| diagnostic::render(cause.smallest, &cause.others(0)))
+        .collect();
+    let explained = format!("{}: {}", check.id, digest::reason(check));
+    if check.is_untested() {
+        sections.push(line(DOUBTFUL, "inconclusive", &explained));
+    } else if check.verdict == Verdict::Skipped {
+        sections.push(line(LABEL, "skipped", &explained));
+    } else if causes.is_empty() {
+        sections.push(line(LABEL, check.verdict.name(), &check.id));
+    }
+    if shows_a_credential(&causes) {
+        sections.push(line(LABEL, "note", digest::SYNTHETIC));
+    }
+    sections.join("\n")
+}
+
+/// Styled text without its styles.
+pub(crate) fn plain(styled: &str) -> String {
+    anstream::adapter::strip_str(styled).to_string()
+}
+
+/// The report as the command line prints it, without colour.
+impl fmt::Display for Report {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(&plain(&render(self, Detail::Summary)))
+    }
+}
+
+fn shows_a_credential(causes: &[Cause]) -> bool {
+    let mut shown = causes.iter().map(|cause| cause.smallest.1);
+    shown.any(|finding| finding.excerpt.is_some())
+}
+
+fn line(style: Style, label: &str, text: &str) -> String {
+    format!("{style}{label}{style:#}: {}\n", inert_block(text))
+}
+
+/// Inconclusive checks, then skipped ones, by reason.
+fn unexercised(report: &Report, detail: Detail) -> String {
+    let is_skipped = |check: &CheckResult| Standing::of(check) == Standing::Skipped;
+    let inconclusive = digest::by_reason(report, CheckResult::is_untested);
+    let skipped = digest::by_reason(report, is_skipped);
+    let mut text = String::new();
+    for (style, label, groups, named) in [
+        (DOUBTFUL, "inconclusive", inconclusive, detail.at_most(3)),
+        (LABEL, "skipped", skipped, detail.at_most(0)),
+    ] {
+        let (shown, rest) = groups.split_at(detail.at_most(8).min(groups.len()));
+        for (reason, checks) in shown {
+            let total = count(checks.len(), "check");
+            text += &line(style, label, &format!("{total}: {reason}"));
+            if named > 0 {
+                let ids = some_of(checks.iter().map(|check| &*check.id), named);
+                text += &format!("  --> {ids}\n");
+            }
+        }
+        if !rest.is_empty() {
+            let total: usize = rest.iter().map(|(_, checks)| checks.len()).sum();
+            let (total, reasons) = (count(total, "check"), count(rest.len(), "other reason"));
+            text += &line(style, label, &format!("{total}, for {reasons}"));
+        }
+    }
+    let exercised = report.checks.iter().filter(|check| !is_skipped(check));
+    let partly: Vec<_> = exercised.filter(|check| check.skipped > 0).collect();
+    if !partly.is_empty() {
+        let cases = count(partly.iter().map(|it| it.skipped).sum::<u64>(), "case");
+        let checks = count(partly.len(), "check");
+        text += &line(LABEL, "skipped", &format!("{cases} of {checks} that ran"));
+    }
+    text
+}
+
+fn run_facts(report: &Report) -> String {
+    let mut text = String::new();
+    if !report.host.stores.is_empty() {
+        let stores = some_of(report.host.stores.iter().map(String::as_str), 8);
+        let stores = format!("not searched, since the host keeps credentials there: {stores}");
+        text += &line(LABEL, "stores", &stores);
+    }
+    if let Some(markers) = digest::markers(report) {
+        text += &line(LABEL, "markers", &markers);
+    }
+    let (cases, delivered) = (count(report.cases_run, "case"), number(report.delivered));
+    let seed = inert(&report.seed);
+    let run = format!("{seed} ({cases}, {delivered} with a credential delivered)");
+    text + &line(LABEL, "seed", &run)
+}
+
+fn last_line(report: &Report) -> String {
+    let style = match report.exit() {
+        Exit::Passed => GOOD,
+        Exit::Failed => BAD,
+        Exit::Untested => DOUBTFUL,
+    };
+    let (outcome, totals) = (digest::outcome(report), digest::totals(report));
+    let (style, duration) = (style.invert(), digest::duration(report));
+    format!("{style} {outcome} {style:#} {totals} ({duration})\n")
+}

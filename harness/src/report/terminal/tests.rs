@@ -1,0 +1,116 @@
+use super::*;
+use crate::report::sample::{self, assert_inert, failing, leak, report};
+use crate::report::{Finding, Kind, Sink};
+
+fn known(reason: &str) -> Finding {
+    Finding {
+        known: Some(reason.into()),
+        ..leak("env", Sink::File)
+    }
+}
+
+#[test]
+fn a_finding_says_what_escaped_where_why_and_how_to_see_it_again() {
+    let report = report(vec![
+        sample::check("controls/call/stdio/handshake", Verdict::Pass),
+        failing("cuts/a/stdio/handshake", vec![leak("env", Sink::Error)]),
+        failing("cuts/b/stdio/handshake", vec![known("")]),
+    ]);
+    let expected = "\
+error[leak.partial]: 20 of 32 characters of API_TOKEN reached a caller's error
+ --> cuts/a/stdio/handshake, reply to call, /error/message
+  |
+1 | …xxxx token=mcplc_Qm7vT2xLp9RwKd... (truncated)
+  |             ^^^^^^^^^^^^^^^^^^^^ characters 1-20 of API_TOKEN
+  |
+  = sent: a JSON-RPC error with the credential at bytes 180..212
+  = seen: the host's copy ends at byte 200
+  = shrunk: from 4,096 bytes to 212 in 31 runs
+  = help: redact first
+
+  replay: mcpl-conform replay cut.toml --host ./myhost
+
+note: every credential shown is synthetic: it was generated for this run and opens nothing
+known: the baseline tolerates 1 finding
+seed: 7 (1,840 cases, 1,800 with a credential delivered)
+
+ FAIL  1 passed, 1 leaked, 1 known failure, 0 inconclusive (3.2s)
+";
+    assert_eq!(report.to_string(), expected, "\n{report}");
+}
+
+#[test]
+fn findings_with_one_cause_show_the_smallest_and_count_the_rest() {
+    let mut small = leak("token", Sink::Stderr);
+    small.shrunk.as_mut().unwrap().to_bytes = 40;
+    let mut unshrunk = leak("env", Sink::Error);
+    unshrunk.shrunk = None;
+    let text = report(vec![
+        failing("a", vec![unshrunk, leak("env", Sink::Stderr)]),
+        failing("b", vec![small]),
+    ])
+    .to_string();
+    assert_eq!(text.matches("error[").count(), 1, "{text}");
+    for part in [
+        "--> b, ",
+        "2 more findings with this cause",
+        "2 checks: a, b",
+        "sources: env, token",
+        "sinks: error, stderr",
+    ] {
+        assert!(text.contains(part), "no {part:?} in\n{text}");
+    }
+}
+
+#[test]
+fn known_findings_are_shown_only_in_full() {
+    let report = report(vec![failing("a", vec![known("fixed upstream")])]);
+    assert!(!report.to_string().contains("fixed upstream"));
+    assert!(report.to_string().contains("\n PASS  0 passed, 0 leaked"));
+    let full = plain(&render(&report, Detail::Full));
+    assert!(full.starts_with("known[leak.partial]"), "{full}");
+    assert!(full.contains("= known: fixed upstream"), "{full}");
+}
+
+#[test]
+fn unexercised_checks_are_grouped_by_reason_and_are_no_pass() {
+    let text = report(vec![
+        sample::check("a", Verdict::Inconclusive),
+        sample::check("b", Verdict::Skipped),
+        sample::check("c", Verdict::Inconclusive),
+    ])
+    .to_string();
+    let expected = "inconclusive: 2 checks: the host never dialed\n  --> a, c\n\
+                    skipped: 1 check: the host never dialed\n";
+    assert!(text.starts_with(expected), "{text}");
+    assert!(text.ends_with(" ERROR  0 passed, 0 leaked, 2 inconclusive, 1 skipped (3.2s)\n"));
+}
+
+#[test]
+fn one_check_reads_as_a_test_failure() {
+    let crash = Finding {
+        kind: Kind::Crash,
+        summary: "the host died".into(),
+        excerpt: None,
+        ..leak("env", Sink::Error)
+    };
+    let text = plain(&check(&failing("a", vec![crash, known("old")])));
+    assert!(text.starts_with("error[crash]: the host died\n"), "{text}");
+    assert!(!text.contains("known"), "{text}");
+    let text = plain(&check(&sample::check("a", Verdict::Inconclusive)));
+    assert_eq!(text, "inconclusive: a: the host never dialed\n");
+}
+
+#[test]
+fn a_hosts_text_stays_inert() {
+    let report = sample::hostile();
+    let our_styles = regex::Regex::new("\x1b\\[[0-9;]*m").unwrap();
+    let mut texts = vec![
+        render(&report, Detail::Summary),
+        render(&report, Detail::Full),
+    ];
+    texts.extend(report.checks.iter().map(check));
+    for text in texts {
+        assert_inert(&our_styles.replace_all(&text, ""));
+    }
+}

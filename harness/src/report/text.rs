@@ -1,0 +1,138 @@
+//! Makes a host's text safe to show, and words that every report shares.
+//!
+//! A host's text must not move a cursor, reorder or hide what is around it, break a line, or be
+//! taken for a command by a CI runner that reads the log.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::{Captures, Regex};
+
+use super::Excerpt;
+
+/// One character to escape, after any text that makes it special. CI runners obey `##[`, `##vso[`
+/// and `##teamcity[` anywhere in a line, and XML can't hold U+FFFE or U+FFFF.
+static ACTIVE: LazyLock<Regex> = LazyLock::new(|| {
+    let hidden = r"\p{Cc}\p{Cf}\p{Zl}\p{Zp}\p{Default_Ignorable_Code_Point}\x{FFFE}\x{FFFF}";
+    Regex::new(&format!(r"##(?:vso|teamcity)?\[|[{hidden}]")).expect("the pattern is valid")
+});
+
+/// The text on one line, with every control, format and bidirectional character as an escape.
+pub(crate) fn inert(text: &str) -> Cow<'_, str> {
+    escape_active(text, |character| match character {
+        '\t' | '\n' | '\r' => character.escape_default().to_string(),
+        _ => character.escape_unicode().to_string(),
+    })
+}
+
+/// Writes each character that could act, rather than be read, as `escape` spells it.
+pub(super) fn escape_active(text: &str, escape: impl Fn(char) -> String) -> Cow<'_, str> {
+    ACTIVE.replace_all(text, |found: &Captures| {
+        let mut kept = found[0].to_owned();
+        let active = kept.pop().expect("the pattern matches no empty text");
+        kept + &escape(active)
+    })
+}
+
+/// Text of several lines, made inert. A margin keeps a host's text from starting a line.
+pub(crate) fn inert_block(text: &str) -> String {
+    let lines: Vec<_> = text.lines().map(inert).collect();
+    lines.join("\n  | ")
+}
+
+/// An excerpt's three parts, made inert together: a command may straddle two of them.
+pub(super) fn inert_excerpt(excerpt: &Excerpt) -> [String; 3] {
+    let (mut raw, mut shown) = (String::new(), 0);
+    [&excerpt.before, &excerpt.leaked, &excerpt.after].map(|part| {
+        raw.push_str(part);
+        let added = inert(&raw)[shown..].to_owned();
+        shown += added.len();
+        added
+    })
+}
+
+/// Text for a line or table cell of Markdown, which can't become markup, a link or a mention.
+pub(crate) fn markdown(text: &str) -> String {
+    let text = inert(text);
+    let is_plain = |character: char| character.is_alphanumeric() || " ,-/'()".contains(character);
+    if text.chars().all(is_plain) {
+        return text.into_owned();
+    }
+    // Backslashes don't stop GitHub from linking urls and mentions, but a code span does. A pipe
+    // ends a table's cell even inside one.
+    let text = text.replace('|', r"\u{7c}").replace('`', r"\u{60}");
+    format!("`{text}`")
+}
+
+/// A number with thousands separators.
+pub(crate) fn number(value: u64) -> String {
+    match value {
+        0..1000 => value.to_string(),
+        _ => format!("{},{:03}", number(value / 1000), value % 1000),
+    }
+}
+
+/// A number with its noun, such as `1 check` or `1,200 checks`.
+pub(crate) fn count(value: impl TryInto<u64>, noun: &str) -> String {
+    let value = value.try_into().unwrap_or(u64::MAX);
+    let plural = if value == 1 { "" } else { "s" };
+    format!("{} {noun}{plural}", number(value))
+}
+
+/// The first few distinct items, made inert, and a count of the rest.
+pub(super) fn some_of<'a>(items: impl IntoIterator<Item = &'a str>, most: usize) -> String {
+    let mut distinct = Vec::new();
+    for item in items {
+        if !distinct.contains(&item) {
+            distinct.push(item);
+        }
+    }
+    let shown: Vec<_> = distinct.iter().copied().take(most).map(inert).collect();
+    match distinct.len() - shown.len() {
+        0 => shown.join(", "),
+        rest => format!("{} and {rest} more", shown.join(", ")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn characters_that_act_are_shown_as_escapes() {
+        assert_eq!(
+            inert("a\0\x1b[2J\r\n\t\x7f\u{9b}\u{200b}\u{202e}\u{2028}\u{2029}\u{e0041}\u{ffff}"),
+            r"a\u{0}\u{1b}[2J\r\n\t\u{7f}\u{9b}\u{200b}\u{202e}\u{2028}\u{2029}\u{e0041}\u{ffff}"
+        );
+    }
+
+    #[test]
+    fn ordinary_text_is_left_alone() {
+        let text = r#"clé 鍵 🔑 "a\b" <i> ## [x]"#;
+        assert!(matches!(inert(text), Cow::Borrowed(same) if same == text));
+    }
+
+    #[test]
+    fn a_ci_command_is_broken_even_across_the_parts_of_an_excerpt() {
+        assert_eq!(inert("###[error] ##vso[a"), r"###\u{5b}error] ##vso\u{5b}a");
+        let excerpt = Excerpt {
+            before: "a#".into(),
+            leaked: "#".into(),
+            after: "[error]".into(),
+            label: String::new(),
+        };
+        assert_eq!(inert_excerpt(&excerpt), ["a#", "#", r"\u{5b}error]"]);
+    }
+
+    #[test]
+    fn markdown_keeps_markup_inside_one_code_span() {
+        assert_eq!(markdown("cuts/call-error"), "cuts/call-error");
+        assert_eq!(markdown("@me <b>`|\n"), r"`@me <b>\u{60}\u{7c}\n`");
+    }
+
+    #[test]
+    fn counts_have_separators_and_plurals() {
+        assert_eq!(count(1, "case"), "1 case");
+        assert_eq!(count(1_004_096, "case"), "1,004,096 cases");
+    }
+}
