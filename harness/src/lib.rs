@@ -4,7 +4,14 @@
 mod config;
 #[allow(dead_code)]
 mod files;
+mod in_process;
 #[allow(dead_code)]
 pub mod report;
 
 pub use files::FileError;
+pub use in_process::{
+    Capabilities, Feature, Host, HostError, OAuthClient, ServerConfig, TokenTransport, serve,
+};
+pub use mcpl_conform_fake_servers::{Era, Transport};
+#[doc(no_inline)]
+pub use serde_json::Value;
