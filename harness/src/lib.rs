@@ -5,6 +5,8 @@ mod config;
 #[allow(dead_code)]
 mod files;
 mod in_process;
+#[cfg(feature = "cli")]
+mod init;
 #[allow(dead_code)]
 pub mod report;
 
