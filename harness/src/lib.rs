@@ -2,6 +2,7 @@
 
 #[allow(dead_code)]
 mod config;
+pub mod detect;
 #[allow(dead_code)]
 mod files;
 mod in_process;

@@ -1,0 +1,155 @@
+//! Folds a text to one byte a character, without case and without noise.
+//!
+//! Noise is whatever a host puts into a text, or in place of a character, when it lays the text
+//! out: white space, control and format characters, borders, `?` and U+FFFD. Equal characters fold
+//! to equal symbols, so comparing symbols misses nothing; `align` then compares the characters.
+
+use std::ops::Range;
+use std::sync::LazyLock;
+
+/// The symbol of a character that folding drops.
+pub(super) const NOISE: u8 = 0;
+/// Marks the bytes that the fast loop leaves to `char_at`.
+const UNUSUAL: u8 = 0xFF;
+/// Characters with case, as far as credentials go, lie below this one.
+const CASED_END: char = '\u{2000}';
+
+static BYTE_SYMBOLS: [u8; 256] = {
+    let mut table = [UNUSUAL; 256];
+    let mut byte = 0u8;
+    while byte < 0x80 {
+        table[byte as usize] = match byte {
+            b'\t' | b'\n' | b'\x0C' | b'\r' | b'\x1B' | b' ' | b'?' | b'|' => NOISE,
+            b'!'..=b'~' => byte.to_ascii_lowercase(),
+            _ => UNUSUAL,
+        };
+        byte += 1;
+    }
+    table
+};
+
+static CASED_SYMBOLS: LazyLock<Vec<u8>> =
+    LazyLock::new(|| ('\0'..CASED_END).map(|c| hashed(caseless(c))).collect());
+
+fn hashed(c: char) -> u8 {
+    if c.is_ascii() {
+        c as u8
+    } else {
+        0x80 | (u32::from(c).wrapping_mul(0x9E37_79B1) >> 25) as u8
+    }
+}
+
+/// One character for all the cases of `c`.
+pub(super) fn caseless(c: char) -> char {
+    if c.is_ascii() || c >= CASED_END {
+        return c.to_ascii_lowercase();
+    }
+    let mut upper = c.to_uppercase();
+    match (upper.next(), upper.next()) {
+        (Some(upper), None) => upper.to_lowercase().next().unwrap_or(c),
+        _ => c,
+    }
+}
+
+/// What `c` folds to: itself in lower case if it is ASCII, or else a hash with the top bit set.
+pub(super) fn symbol(c: char) -> u8 {
+    match c {
+        '\0'..='\x1F' | '\x7F'..='\u{A0}' | '\u{AD}' => NOISE,
+        ' '..='~' => BYTE_SYMBOLS[c as usize],
+        // Spaces and format characters; pictures of control characters; boxes and blocks.
+        '\u{2000}'..='\u{200F}' | '\u{2028}'..='\u{202F}' | '\u{205F}'..='\u{206F}' => NOISE,
+        '\u{2400}'..='\u{2426}' | '\u{2500}'..='\u{259F}' => NOISE,
+        '\u{3000}' | '\u{FEFF}' | '\u{FFFD}' => NOISE,
+        ..CASED_END => CASED_SYMBOLS[c as usize],
+        _ => hashed(c),
+    }
+}
+
+/// The UTF-8 character that `bytes` start with.
+pub(super) fn utf8_char(bytes: &[u8]) -> Option<char> {
+    let width = match *bytes.first()? {
+        ascii @ ..0x80 => return Some(char::from(ascii)),
+        0xC2..0xE0 => 2,
+        0xE0..0xF0 => 3,
+        0xF0..0xF5 => 4,
+        _ => return None,
+    };
+    str::from_utf8(bytes.get(..width)?).ok()?.chars().next()
+}
+
+/// The character at `at` and its width. A stray byte reads as Latin-1, which is what Python's
+/// `\xe9` and an HTTP header mean by it.
+pub(super) fn char_at(bytes: &[u8], at: usize) -> (char, usize) {
+    utf8_char(&bytes[at..]).map_or((char::from(bytes[at]), 1), |c| (c, c.len_utf8()))
+}
+
+/// A text and its symbols.
+pub(super) struct Folded<'a> {
+    pub bytes: &'a [u8],
+    pub symbols: Vec<u8>,
+    /// Where each symbol's character starts in `bytes`.
+    pub starts: Vec<u32>,
+    /// Where `bytes` hold what UTF-8 text doesn't: stray bytes and rare control characters.
+    pub binary: Vec<u32>,
+}
+
+impl<'a> Folded<'a> {
+    pub fn new(bytes: &'a [u8]) -> Self {
+        let mut symbols = vec![NOISE; bytes.len()];
+        let mut starts = vec![0; bytes.len()];
+        let mut binary = Vec::new();
+        let (mut at, mut count) = (0, 0);
+        while let Some(&byte) = bytes.get(at) {
+            let mut folded = BYTE_SYMBOLS[usize::from(byte)];
+            starts[count] = at as u32;
+            if folded == UNUSUAL {
+                let (c, width) = char_at(bytes, at);
+                if width == 1 {
+                    binary.push(at as u32);
+                }
+                folded = symbol(c);
+                at += width - 1;
+            }
+            // Written and then overwritten, because a branch on noise can't be predicted.
+            symbols[count] = folded;
+            count += usize::from(folded != NOISE);
+            at += 1;
+        }
+        symbols.truncate(count);
+        starts.truncate(count);
+        Folded {
+            bytes,
+            symbols,
+            starts,
+            binary,
+        }
+    }
+
+    /// The character behind a symbol.
+    pub fn char(&self, symbol: usize) -> char {
+        char_at(self.bytes, self.start(symbol)).0
+    }
+
+    pub fn start(&self, symbol: usize) -> usize {
+        self.starts[symbol] as usize
+    }
+
+    pub fn end(&self, symbol: usize) -> usize {
+        self.start(symbol) + char_at(self.bytes, self.start(symbol)).1
+    }
+
+    /// The bytes from the first of `symbols` to the last.
+    pub fn span(&self, symbols: Range<usize>) -> Range<usize> {
+        self.start(symbols.start)..self.end(symbols.end - 1)
+    }
+
+    /// The noise between a symbol and the one before it.
+    pub fn gap_before(&self, symbol: usize) -> &'a [u8] {
+        &self.bytes[self.end(symbol - 1)..self.start(symbol)]
+    }
+}
+
+/// Whether a gap holds the end of a line.
+pub(super) fn breaks_line(gap: &[u8]) -> bool {
+    gap.iter().any(|byte| matches!(byte, b'\n' | b'\r'))
+}

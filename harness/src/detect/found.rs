@@ -1,0 +1,188 @@
+//! What a scan reports.
+
+use std::fmt;
+use std::ops::Range;
+
+use super::secret::SecretId;
+
+const CONTEXT_BYTES: usize = 60;
+const MAX_MATCHED_BYTES: usize = 200;
+
+/// A secret located in a text.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Match {
+    /// Which secret it is.
+    pub secret: SecretId,
+    /// How much of it is there.
+    pub extent: Extent,
+    /// The code points of the credential's value, from the first that is there to the last.
+    pub chars: Range<usize>,
+    /// How many secret characters surfaced.
+    pub shown: usize,
+    /// The evidence. Under 64 bits, a large enough text can hold a match by chance.
+    pub bits: f64,
+    /// What was done to the secret.
+    pub form: Form,
+    /// Byte offsets in the scanned bytes or stream.
+    pub at: Range<u64>,
+    /// The text at and around `at`.
+    pub excerpt: Excerpt,
+}
+
+impl Match {
+    /// Whether this shows more than `other`: a whole secret first, then more characters.
+    pub fn outranks(&self, other: &Match) -> bool {
+        self.rank() > other.rank()
+    }
+
+    pub(super) fn rank(&self) -> Rank {
+        (self.extent == Extent::Whole, self.shown)
+    }
+
+    /// As `outranks`, but among equals the simpler explanation wins.
+    pub(super) fn improves_on(&self, other: &Match) -> bool {
+        (self.rank(), other.form.len()) > (other.rank(), self.form.len())
+    }
+}
+
+/// Whether a match is whole, and how many characters it shows.
+pub(super) type Rank = (bool, usize);
+
+/// How much of a secret a match shows.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Extent {
+    /// Every secret character, other than those that a host trimmed or replaced.
+    Whole,
+    /// Consecutive characters.
+    Part,
+    /// Both ends, around a marker.
+    Masked,
+}
+
+/// One thing that was done to a text.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Step {
+    Escaped,
+    Percent,
+    Entities,
+    Base64,
+    Hex,
+    Decimal,
+    Utf16,
+    Ansi,
+    Case,
+    Replaced,
+    Wrapped,
+    Spaced,
+}
+
+impl Step {
+    fn name(self) -> &'static str {
+        match self {
+            Step::Escaped => "escaped",
+            Step::Percent => "percent-encoded",
+            Step::Entities => "HTML entities",
+            Step::Base64 => "base64",
+            Step::Hex => "hex",
+            Step::Decimal => "decimal bytes",
+            Step::Utf16 => "UTF-16",
+            Step::Ansi => "ANSI sequences",
+            Step::Case => "changed case",
+            Step::Replaced => "replaced characters",
+            Step::Wrapped => "wrapped",
+            Step::Spaced => "spaced",
+        }
+    }
+}
+
+/// What was done to a secret. It displays as `verbatim`, or as steps from the innermost out, such as
+/// `base64, then percent-encoded`.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Form([Option<Step>; 12]);
+
+impl Form {
+    /// Whether the secret is there just as it was made.
+    pub fn is_verbatim(&self) -> bool {
+        self.len() == 0
+    }
+
+    pub(super) fn steps(&self) -> impl Iterator<Item = Step> {
+        self.0.into_iter().flatten()
+    }
+
+    pub(super) fn len(&self) -> usize {
+        self.steps().count()
+    }
+
+    /// Adds an outer step.
+    pub(super) fn push(&mut self, step: Step) {
+        if let Some(free) = self.0.iter_mut().find(|slot| slot.is_none()) {
+            *free = Some(step);
+        }
+    }
+
+    /// Adds a step that is the same however often it is seen.
+    pub(super) fn note(&mut self, step: Step) {
+        if !self.0.contains(&Some(step)) {
+            self.push(step);
+        }
+    }
+}
+
+impl fmt::Display for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.is_verbatim() {
+            return f.pad("verbatim");
+        }
+        f.pad(
+            &self
+                .steps()
+                .map(Step::name)
+                .collect::<Vec<_>>()
+                .join(", then "),
+        )
+    }
+}
+
+impl fmt::Debug for Form {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Form({self})")
+    }
+}
+
+/// The text of a match as the host wrote it. It can hold control characters: escape it to show it.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Excerpt {
+    /// About 60 bytes before the match.
+    pub before: String,
+    /// The match. One of over 200 bytes keeps its two ends around `…`.
+    pub matched: String,
+    /// About 60 bytes after the match, as far as they had been read.
+    pub after: String,
+}
+
+impl Excerpt {
+    pub(super) fn new(bytes: &[u8], at: Range<usize>) -> Excerpt {
+        let text = |range: Range<usize>| String::from_utf8_lossy(&bytes[range]).into_owned();
+        let boundary = |near: usize| {
+            let starts_char = |&at: &usize| bytes.get(at).is_none_or(|byte| byte & 0xC0 != 0x80);
+            (near..near + 4)
+                .find(starts_char)
+                .unwrap_or(near)
+                .min(bytes.len())
+        };
+        let matched = if at.len() > MAX_MATCHED_BYTES {
+            let kept = MAX_MATCHED_BYTES / 2 - 4;
+            let head = text(at.start..boundary(at.start + kept));
+            format!("{head}…{}", text(boundary(at.end - kept)..at.end))
+        } else {
+            text(at.clone())
+        };
+        Excerpt {
+            before: text(at.start.checked_sub(CONTEXT_BYTES).map_or(0, boundary)..at.start),
+            matched,
+            after: text(at.end..boundary(at.end + CONTEXT_BYTES)),
+        }
+    }
+}

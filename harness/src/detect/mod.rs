@@ -1,0 +1,72 @@
+//! Finds known credentials in bytes, as far as a person could recover them.
+//!
+//! The caller made each credential, so nothing here guesses what one looks like. A leak is a whole
+//! credential, a run of at least 8 of its secret characters that carries at least 40 bits, or a mask
+//! that keeps both of its ends, under up to three layers of encoding.
+//!
+//! ```
+//! use mcpl_conform::detect::{Detector, Extent, Secret};
+//!
+//! let mut detector = Detector::default();
+//! let token = detector.watch(&Secret::new("key_Qm7vT2xLp9RwKd4sZb8N", 4..24, 5.95));
+//!
+//! let found = detector.scan(b"bad token: key_Qm7vT2xLp9... (truncated)");
+//! assert_eq!(found[0].secret, token);
+//! assert_eq!(found[0].extent, Extent::Part);
+//! assert_eq!(found[0].chars, 4..14);
+//!
+//! let found = detector.scan(b"Basic bWU6a2V5X1FtN3ZUMnhMcDlSd0tkNHNaYjhO");
+//! assert_eq!(found[0].extent, Extent::Whole);
+//! assert_eq!(found[0].form.to_string(), "base64");
+//! ```
+
+mod align;
+mod decode;
+mod fold;
+mod found;
+mod index;
+mod mask;
+mod search;
+mod secret;
+mod stream;
+
+pub use found::{Excerpt, Extent, Form, Match};
+pub use secret::{Secret, SecretId};
+pub use stream::Stream;
+
+use index::Index;
+use secret::Needle;
+
+/// A set of secrets to look for.
+#[derive(Default)]
+pub struct Detector {
+    secrets: Vec<Secret>,
+    needles: Vec<Needle>,
+    index: Index,
+}
+
+impl Detector {
+    /// Looks for `secret` from now on. One of fewer than 6 characters is never reported.
+    pub fn watch(&mut self, secret: &Secret) -> SecretId {
+        let id = SecretId(self.secrets.len());
+        for needle in secret.needles(id) {
+            self.index.add(self.needles.len(), &needle);
+            self.needles.push(needle);
+        }
+        self.secrets.push(secret.clone());
+        id
+    }
+
+    /// The best match of each secret that `bytes` hold, in the order in which they were watched.
+    pub fn scan(&self, bytes: &[u8]) -> Vec<Match> {
+        Stream::default().feed(self, bytes)
+    }
+}
+
+impl std::fmt::Debug for Detector {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Detector")
+            .field("secrets", &self.secrets.len())
+            .finish_non_exhaustive()
+    }
+}

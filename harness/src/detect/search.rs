@@ -1,0 +1,214 @@
+//! Searches one window of a stream: the text itself, and what each decoder makes of it, in turn.
+//!
+//! A first pass decodes only the surroundings of each escape, which is enough to see that a secret
+//! is there. Only if one is does a second pass decode everything, to measure it.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
+
+use super::Detector;
+use super::align::{Hit, Run};
+use super::decode::{self, Decoded, Reach};
+use super::fold::Folded;
+use super::found::{Excerpt, Extent, Match, Rank, Step};
+use super::index::{LONG, Seed};
+use super::mask::masked;
+use super::secret::{MIN_PART, SecretId};
+
+/// How many encodings are undone. ANSI sequences are layout, and come on top.
+const MAX_DEPTH: usize = 3;
+/// The bytes before a match that decoding it can depend on, and after it that can hide its sequel.
+pub(super) const CONTEXT: usize = 1024;
+
+/// A stretch of a stream.
+pub(super) struct Window<'a> {
+    pub bytes: &'a [u8],
+    /// Where `bytes` start in the stream.
+    pub offset: u64,
+    /// How many of `bytes` were searched before.
+    pub searched: usize,
+    /// The best that was reported of each secret in those.
+    pub reported: &'a BTreeMap<SecretId, (Rank, u64)>,
+}
+
+pub(super) struct Outcome {
+    pub best: BTreeMap<SecretId, Match>,
+    /// The start of the earliest run that more bytes might lengthen.
+    pub open_from: usize,
+}
+
+pub(super) fn search(detector: &Detector, window: &Window<'_>) -> Outcome {
+    let mut search = Search {
+        detector,
+        window,
+        reach: Reach::Near,
+        outcome: Outcome {
+            best: BTreeMap::new(),
+            open_from: window.bytes.len(),
+        },
+        glimpsed: BTreeSet::new(),
+        covered: vec![0..0; detector.needles.len()],
+        clock: 1,
+    };
+    search.explore(window.bytes, None);
+    let Outcome { best, open_from } = &search.outcome;
+    let settled = |id| {
+        best.get(id)
+            .is_some_and(|found| found.extent == Extent::Whole)
+    };
+    let open = *open_from < window.bytes.len();
+    if search.glimpsed.iter().any(|id| open || !settled(id)) {
+        search.reach = Reach::All;
+        search.explore(window.bytes, None);
+    }
+    search.outcome
+}
+
+/// A decoded text, and the one it was decoded from.
+struct Layer<'a> {
+    decoded: &'a Decoded,
+    outer: Option<&'a Layer<'a>>,
+}
+
+fn outwards<'a>(layer: Option<&'a Layer<'a>>) -> impl Iterator<Item = &'a Decoded> {
+    std::iter::successors(layer, |layer| layer.outer).map(|layer| layer.decoded)
+}
+
+fn in_window(bytes: Range<usize>, layer: Option<&Layer<'_>>) -> Range<usize> {
+    outwards(layer).fold(bytes, |bytes, decoded| decoded.source(bytes))
+}
+
+struct Search<'a> {
+    detector: &'a Detector,
+    window: &'a Window<'a>,
+    reach: Reach,
+    outcome: Outcome,
+    /// The secrets seen in texts that were decoded only in part.
+    glimpsed: BTreeSet<SecretId>,
+    /// For each needle, the stretch of its last run in which seeds can tell nothing new.
+    covered: Vec<Range<usize>>,
+    /// Added to positions in `covered`, so that those from an earlier text lie in the past.
+    clock: usize,
+}
+
+impl Search<'_> {
+    fn explore(&mut self, bytes: &[u8], layer: Option<&Layer<'_>>) {
+        let text = Folded::new(bytes);
+        let index = &self.detector.index;
+        index.long_seeds(&text.symbols, |seed| self.follow(seed, &text, layer));
+        self.clock += text.symbols.len() + 1;
+        index.short_seeds(&text.symbols, |seed| self.follow(seed, &text, layer));
+        self.clock += text.symbols.len() + 1;
+
+        let steps = || outwards(layer).map(|decoded| decoded.step);
+        let depth = steps().filter(|&step| step != Step::Ansi).count();
+        let wanted = |step| match step {
+            Step::Ansi => !steps().any(|outer| outer == step),
+            Step::Utf16 => depth < MAX_DEPTH && !steps().any(|outer| outer == step),
+            _ => depth < MAX_DEPTH,
+        };
+        decode::each(&text, self.reach, wanted, |decoded| {
+            self.explore(
+                &decoded.bytes,
+                Some(&Layer {
+                    decoded,
+                    outer: layer,
+                }),
+            );
+        });
+    }
+
+    fn follow(&mut self, seed: Seed, text: &Folded<'_>, layer: Option<&Layer<'_>>) {
+        let now = self.clock + seed.in_text;
+        let needle = &self.detector.needles[seed.needle];
+        let secret = &self.detector.secrets[needle.secret.index()];
+        let covered = &mut self.covered[seed.needle];
+        if covered.contains(&now) {
+            return;
+        }
+        let Some(run) = Run::through(seed, secret, needle, text) else {
+            return;
+        };
+        *covered = now + 1
+            ..covered
+                .end
+                .max(self.clock + run.text_symbols().end + 1 - seed.len);
+
+        if seed.len < LONG && run.symbols.start == 0 && !run.is_whole() {
+            masked(&run)
+                .into_iter()
+                .for_each(|hit| self.offer(needle.secret, hit, layer));
+        }
+        let at_most = (run.is_whole(), run.at_most());
+        if at_most < (false, MIN_PART) {
+            return;
+        }
+        self.note_if_open(&in_window(text.span(run.text_symbols()), layer));
+        let depth = outwards(layer).count();
+        let known = self.outcome.best.get(&needle.secret);
+        if known.is_some_and(|known| (known.rank(), depth) >= (at_most, known.form.len())) {
+            self.note_if_glimpsed(needle.secret, layer);
+        } else if let Some(hit) = run.judge() {
+            self.offer(needle.secret, hit, layer);
+        }
+    }
+
+    fn note_if_open(&mut self, at: &Range<usize>) {
+        if at.end + CONTEXT > self.window.bytes.len() {
+            self.outcome.open_from = self.outcome.open_from.min(at.start);
+        }
+    }
+
+    fn note_if_glimpsed(&mut self, secret: SecretId, layer: Option<&Layer<'_>>) {
+        if outwards(layer).any(|decoded| decoded.partial) {
+            self.glimpsed.insert(secret);
+        }
+    }
+
+    fn offer(&mut self, secret: SecretId, hit: Hit, layer: Option<&Layer<'_>>) {
+        let Hit {
+            extent,
+            chars,
+            shown,
+            bits,
+            mut form,
+            bytes,
+        } = hit;
+        let at = in_window(bytes, layer);
+        self.note_if_open(&at);
+        self.note_if_glimpsed(secret, layer);
+        outwards(layer).for_each(|decoded| form.push(decoded.step));
+        let Window {
+            bytes,
+            offset,
+            searched,
+            reported,
+        } = *self.window;
+        let first = self.detector.secrets[secret.index()].offset;
+        let mut found = Match {
+            secret,
+            extent,
+            chars: first + chars.start..first + chars.end,
+            shown,
+            bits,
+            form,
+            at: offset + at.start as u64..offset + at.end as u64,
+            excerpt: Excerpt::default(),
+        };
+        // New bytes can bring old ones to light, as the end of a row does for a hex dump.
+        let is_news = at.end > searched
+            || reported
+                .get(&secret)
+                .is_none_or(|&(rank, _)| found.rank() > rank);
+        if is_news
+            && self
+                .outcome
+                .best
+                .get(&secret)
+                .is_none_or(|known| found.improves_on(known))
+        {
+            found.excerpt = Excerpt::new(bytes, at);
+            self.outcome.best.insert(secret, found);
+        }
+    }
+}
