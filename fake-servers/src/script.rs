@@ -2,11 +2,16 @@
 //!
 //! A server with an empty script is a well-behaved one. Rules say where it does something else.
 
+mod file;
+mod validate;
+
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
 use crate::Template;
+pub(crate) use validate::MAX_CLOSE_REASON;
+pub use validate::{Problem, ScriptError};
 
 /// What a fake server does.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -226,12 +231,38 @@ impl Action {
     pub fn templates(&self) -> Vec<&Template> {
         templates_of!(self, values)
     }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.templates().into_iter().flat_map(Template::names)
+    }
+
+    pub(crate) fn quotes_a_value(&self) -> bool {
+        self.names().any(|name| name != "id")
+    }
+
+    /// Whether the action answers a request, and so needs its id.
+    pub(crate) fn needs_request(&self) -> bool {
+        matches!(
+            self,
+            Self::Result(_) | Self::Error { .. } | Self::ErrorJson(_)
+        )
+    }
+
+    /// Whether the action sends a message, or text in its place.
+    pub(crate) fn sends_message(&self) -> bool {
+        self.needs_request() || matches!(self, Self::Answer | Self::Message(_) | Self::Line(_))
+    }
 }
 
 impl Script {
     /// Every action of every rule.
     pub fn actions(&self) -> impl Iterator<Item = &Action> {
         self.rules.iter().flat_map(|rule| &rule.actions)
+    }
+
+    pub(crate) fn quotes(&self, name: &str) -> bool {
+        let mut names = self.actions().flat_map(Action::names);
+        names.any(|quoted| quoted == name)
     }
 
     /// Every text that the script writes, to be changed in place.

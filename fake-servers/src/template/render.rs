@@ -7,6 +7,8 @@ use super::{Form, Piece, Template, form::json_escape};
 const MAX_BYTES: usize = 64 << 20;
 /// Neither a letter nor white space, so that it can't join a credential or be trimmed.
 const FILLER: u8 = b'#';
+/// The names whose values are JSON text already, and stand in JSON text as they are.
+const JSON_NAMES: [&str; 2] = ["id", "progress-token"];
 
 /// Gives the value of a placeholder's name.
 pub type Lookup<'a> = dyn Fn(&str) -> Option<Cow<'a, str>> + 'a;
@@ -17,7 +19,7 @@ pub type Lookup<'a> = dyn Fn(&str) -> Option<Cow<'a, str>> + 'a;
 pub enum Escape {
     /// None: the template is plain text.
     Nothing,
-    /// The values: the template is JSON text.
+    /// The values but `${id}` and `${progress-token}`: the template is JSON text.
     Values,
     /// All but `${bytes}`: the template is the inside of one JSON string.
     Everything,
@@ -58,7 +60,9 @@ impl Template {
                 Piece::Bytes(bytes) => out.extend(bytes),
                 Piece::Fill(size) => out.resize(grown(out, *size, 1)?, FILLER),
                 Piece::Value(name, forms) => {
-                    append(out, &spell(value(name)?.as_bytes(), forms)?, escapes_values);
+                    let is_json = escape == Escape::Values && JSON_NAMES.contains(&name.as_str());
+                    let escaped = escapes_values && !is_json;
+                    append(out, &spell(value(name)?.as_bytes(), forms)?, escaped);
                 }
                 Piece::With(forms, body) => {
                     let mut inner = Vec::new();

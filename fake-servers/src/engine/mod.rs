@@ -1,0 +1,232 @@
+//! Plays a script, whatever the transport.
+//!
+//! A transport turns what it receives into a [`Cue`]. The [`Scene`] picks the rule, and a
+//! [`Play`] hands that rule's [`Output`]s to the transport's [`Peer`], which frames them.
+
+mod cue;
+mod message;
+mod output;
+mod play;
+mod usual;
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use tokio::sync::watch;
+
+use crate::{
+    Direction, Era, Played, Presented, Script, Transcript, Transport, Values, http::Sessions,
+    net::Scope, script::Rule,
+};
+pub(crate) use cue::{Cue, DIAL, Dial, Event, OTHER_ORIGIN, is_built_in, parameter};
+pub(crate) use message::Message;
+pub(crate) use output::Output;
+pub(crate) use play::{Peer, Play, Step, Stop};
+
+/// Which of a server's two origins a host reached.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Origin {
+    /// The endpoint, where the script is played.
+    First,
+    /// `${other-origin}`, where the server is well behaved.
+    Other,
+}
+
+/// Where a server is found.
+pub(crate) struct Address {
+    pub(crate) transport: Transport,
+    pub(crate) id: String,
+    pub(crate) port: u16,
+    pub(crate) other_port: Option<u16>,
+}
+
+impl Address {
+    pub(crate) fn origin_at(&self, port: u16) -> Option<Origin> {
+        if port == self.port {
+            return Some(Origin::First);
+        }
+        (self.other_port == Some(port)).then_some(Origin::Other)
+    }
+
+    pub(crate) fn scheme(&self) -> &'static str {
+        match self.transport {
+            Transport::Websocket => "ws",
+            Transport::Wss => "wss",
+            Transport::Https => "https",
+            Transport::Http | Transport::Sse | Transport::Stdio => "http",
+        }
+    }
+
+    pub(crate) fn url(&self, port: u16) -> String {
+        format!("{}://127.0.0.1:{port}/{}", self.scheme(), self.id)
+    }
+}
+
+/// One server: its script, and all that its connections share.
+pub(crate) struct Scene {
+    pub(crate) address: Address,
+    pub(crate) era: Era,
+    pub(crate) script: Script,
+    pub(crate) values: Values,
+    pub(crate) scope: Scope,
+    pub(crate) sessions: Sessions,
+    state: watch::Sender<State>,
+}
+
+#[derive(Default)]
+struct State {
+    transcript: Transcript,
+    counts: Vec<Count>,
+    /// The first two tokens received and the latest two, with no two neighbours equal: enough to
+    /// find the first and the latest that differ from any token.
+    tokens: Vec<String>,
+    announced: BTreeSet<String>,
+    playing: usize,
+    /// The event that each held play waits for.
+    held: Vec<String>,
+}
+
+/// How often a rule has let an event pass, and taken one.
+#[derive(Clone, Default)]
+struct Count {
+    skipped: u32,
+    applied: u32,
+}
+
+impl Count {
+    fn takes(&mut self, rule: &Rule, can_echo: impl FnOnce() -> bool) -> bool {
+        if self.skipped < rule.skip {
+            self.skipped += 1;
+            return false;
+        }
+        let takes = rule.times.is_none_or(|times| self.applied < times) && can_echo();
+        self.applied = self.applied.saturating_add(takes.into());
+        takes
+    }
+}
+
+impl Scene {
+    pub(crate) fn new(address: Address, era: Era, script: Script, values: Values) -> Self {
+        let mut state = State::default();
+        state.transcript.rules = vec![Played::NotReached; script.rules.len()];
+        state.counts = vec![Count::default(); script.rules.len()];
+        Self {
+            address,
+            era,
+            script,
+            values,
+            scope: Scope::default(),
+            sessions: Sessions::default(),
+            state: watch::Sender::new(state),
+        }
+    }
+
+    pub(crate) fn transcript(&self) -> Transcript {
+        self.state.borrow().transcript.clone()
+    }
+
+    pub(crate) fn signal(&self, event: &str) {
+        self.change(|state| state.announced.insert(event.to_owned()));
+    }
+
+    pub(crate) async fn announced(&self, event: &str) {
+        self.until(|state| state.announced.contains(event)).await;
+    }
+
+    /// Resolves when every play is over or held. A play whose event has been announced is not
+    /// held, even before its task runs again.
+    pub(crate) async fn idle(&self) {
+        self.until(|state| {
+            let awaited = |event: &&String| !state.announced.contains(*event);
+            state.playing <= state.held.iter().filter(awaited).count()
+        })
+        .await;
+    }
+
+    pub(crate) fn count_dial(&self) {
+        self.change(|state| state.transcript.dials += 1);
+    }
+
+    /// Records a launch or an HTTP request. `summary` is its entry on the wire.
+    pub(crate) fn dialed(&self, origin: Origin, presented: Presented, summary: &str) -> Arc<Dial> {
+        let channel = match self.address.transport {
+            Transport::Stdio => "launch",
+            _ => "http",
+        };
+        self.note(Direction::Received, channel, summary.as_bytes());
+        self.change(|state| {
+            let dial = Dial::new(origin, presented, &state.tokens);
+            let transcript = &mut state.transcript;
+            if origin == Origin::Other {
+                dial.presented.keep_in(&mut transcript.other_origin);
+                return Arc::new(dial);
+            }
+            transcript.dials += 1;
+            dial.presented.keep_in(&mut transcript.presented);
+            if dial.token.as_ref() != state.tokens.last() {
+                state.tokens.extend(dial.token.clone());
+            }
+            if state.tokens.len() > 4 {
+                state.tokens.remove(2);
+            }
+            Arc::new(dial)
+        })
+    }
+
+    /// Records a message, and begins to answer it if it is JSON-RPC.
+    pub(crate) fn received(self: &Arc<Self>, dial: &Arc<Dial>, bytes: &[u8]) -> Option<Play> {
+        self.note(Direction::Received, "message", bytes);
+        let text = String::from_utf8_lossy(bytes).into_owned();
+        let message = Message::parse(&text)?;
+        Some(self.begin(dial, Event::Message(message), Some(text)))
+    }
+
+    /// Picks the rule for an event. This is not left to the play's task, so that rules count
+    /// events in the order of their arrival.
+    pub(crate) fn begin(
+        self: &Arc<Self>,
+        dial: &Arc<Dial>,
+        event: Event,
+        body: Option<String>,
+    ) -> Play {
+        let cue = Cue {
+            scene: self.clone(),
+            dial: dial.clone(),
+            event,
+            body,
+        };
+        let rule = self.change(|state| {
+            state.playing += 1;
+            if dial.origin == Origin::Other {
+                return None;
+            }
+            if let Some(method) = cue.event.method() {
+                state.transcript.note_method(method);
+            }
+            let mut rules = self.script.rules.iter().zip(&mut state.counts);
+            rules.position(|(rule, count)| {
+                cue.matches(rule) && count.takes(rule, || cue.can_echo(rule))
+            })
+        });
+        Play::new(cue, rule)
+    }
+
+    fn note(&self, direction: Direction, channel: &'static str, bytes: &[u8]) {
+        self.change(|state| state.transcript.note_wire(direction, channel, bytes));
+    }
+
+    fn change<T>(&self, change: impl FnOnce(&mut State) -> T) -> T {
+        let mut result = None;
+        self.state.send_modify(|state| result = Some(change(state)));
+        result.expect("`send_modify` calls its closure")
+    }
+
+    async fn until(&self, holds: impl FnMut(&State) -> bool) {
+        // The sender is in `self`, so the channel can't close.
+        let _ = self.state.subscribe().wait_for(holds).await;
+    }
+}
+
+/// 128 random bits, as hex.
+pub(crate) fn random_id() -> String {
+    hex::encode(rand::random::<[u8; 16]>())
+}

@@ -1,0 +1,219 @@
+//! Renders actions into what a transport writes.
+//!
+//! A script's JSON is spliced as bytes and never parsed into values, which would drop duplicate
+//! keys, round numbers and refuse depth: the very things that scripts are written to send.
+
+use std::{borrow::Cow, collections::BTreeMap, ops::RangeInclusive};
+
+use serde::{Deserialize, de::IgnoredAny};
+use serde_json::Value;
+
+use super::{
+    Cue, Event, Message, Stop,
+    usual::{self, Refusal},
+};
+use crate::{
+    Era, Template, Transport,
+    http::{Response, oauth},
+    script::{Action, MAX_CLOSE_REASON},
+    template::Escape,
+};
+
+/// The errors that the stateless era sends with HTTP status 400.
+const BAD_REQUEST_CODES: RangeInclusive<i64> = -32022..=-32020;
+
+/// One thing for a transport to do.
+pub(crate) enum Output {
+    /// Accepts a dial, or a message that gets no answer.
+    Accept,
+    /// A message, or text in its place. `status` goes with it on Streamable HTTP.
+    Message {
+        bytes: Vec<u8>,
+        status: u16,
+    },
+    Raw(Vec<u8>),
+    Stderr(Vec<u8>),
+    Http(Response),
+    CloseFrame {
+        code: u16,
+        reason: Vec<u8>,
+    },
+    Close,
+    Reset,
+    Exit(u8),
+}
+
+impl Output {
+    /// The channel and text of the output's entry in the transcript.
+    pub(super) fn on_the_wire(&self) -> Option<(&'static str, Cow<'_, [u8]>)> {
+        let closed = |words: &[&[u8]]| ("close", words.concat().into());
+        Some(match self {
+            Self::Accept => return None,
+            Self::Message { bytes, .. } => ("message", bytes.into()),
+            Self::Raw(bytes) => ("raw", bytes.into()),
+            Self::Stderr(bytes) => ("stderr", bytes.into()),
+            Self::Http(response) => ("http", response.pieces(&[]).remove(0).into()),
+            Self::CloseFrame { code, reason } => closed(&[format!("{code} ").as_bytes(), reason]),
+            Self::Close => closed(&[b"close"]),
+            Self::Reset => closed(&[b"reset"]),
+            Self::Exit(code) => closed(&[format!("exit {code}").as_bytes()]),
+        })
+    }
+}
+
+impl Cue {
+    /// What `action` writes; nothing for those that only wait or signal.
+    pub(super) fn output(&self, action: &Action) -> Result<Option<Output>, Stop> {
+        let message = |bytes| Output::Message { bytes, status: 200 };
+        Ok(Some(match action {
+            Action::Answer => self.usual_answer(),
+            Action::Result(members) => {
+                let usual = usual::result(&self.scene, self.request()?);
+                self.answer("result", &merged(usual, &self.json(members)?)?, 200)
+            }
+            Action::Error {
+                code,
+                message,
+                data,
+            } => {
+                let mut error = format!(r#"{{"code":{code},"message":""#).into_bytes();
+                error.extend(self.render(message, Escape::Everything)?);
+                error.push(b'"');
+                if let Some(data) = data {
+                    error.extend(br#","data":"#);
+                    error.extend(self.json(data)?);
+                }
+                error.push(b'}');
+                self.answer("error", &error, self.error_status(Some(*code))?)
+            }
+            Action::ErrorJson(error) => {
+                let error = self.json(error)?;
+                self.answer("error", &error, self.error_status(code_of(&error))?)
+            }
+            Action::Message(json) => message(self.json(json)?),
+            Action::Line(text) => message(self.text(text)?),
+            Action::Raw(text) => Output::Raw(self.text(text)?),
+            Action::Stderr(text) => Output::Stderr(self.text(text)?),
+            Action::Http {
+                status,
+                reason,
+                headers,
+                body,
+            } => {
+                let mut response = Response::new(*status);
+                response.reason = reason.as_ref().map(|text| self.text(text)).transpose()?;
+                response.body = self.text(body)?;
+                for (name, value) in headers {
+                    response = response.header(name, self.text(value)?);
+                }
+                Output::Http(response)
+            }
+            Action::CloseFrame { code, reason } => Output::CloseFrame {
+                code: *code,
+                reason: self.close_reason(reason)?,
+            },
+            Action::Close => Output::Close,
+            Action::Reset => Output::Reset,
+            Action::Exit(code) => Output::Exit(*code),
+            Action::Signal(_) | Action::Wait(_) => return Ok(None),
+        }))
+    }
+
+    fn usual_answer(&self) -> Output {
+        let request = match &self.event {
+            Event::Oauth(stage) => return Output::Http(oauth::answer(self, *stage)),
+            Event::Message(message) if message.id.is_some() => message,
+            Event::Message(_) | Event::Dial => return Output::Accept,
+        };
+        let refusal = match usual::answer(&self.scene, request) {
+            Ok(result) => return self.answer("result", result.to_string().as_bytes(), 200),
+            Err(refusal) => refusal,
+        };
+        let is_http = self.scene.address.transport.plain() == Transport::Http;
+        let status = match refusal {
+            Refusal::TooNew if is_http => return Output::Http(Response::new(400)),
+            Refusal::UnsupportedRevision => 400,
+            Refusal::UnknownMethod if self.scene.era == Era::Stateless => 404,
+            Refusal::UnknownMethod | Refusal::TooNew => 200,
+        };
+        let error = refusal.error(request).to_string();
+        self.answer("error", error.as_bytes(), status)
+    }
+
+    fn answer(&self, member: &str, json: &[u8], status: u16) -> Output {
+        let id = self.id().unwrap_or("null");
+        let start = format!(r#"{{"jsonrpc":"2.0","id":{id},"{member}":"#);
+        let bytes = [start.as_bytes(), json, b"}"].concat();
+        Output::Message { bytes, status }
+    }
+
+    fn error_status(&self, code: Option<i64>) -> Result<u16, Stop> {
+        let era = self.scene.era;
+        let is_stateless = [era, self.request()?.era(era)].contains(&Era::Stateless);
+        let is_bad_request = code.is_some_and(|code| BAD_REQUEST_CODES.contains(&code));
+        Ok(if is_stateless && is_bad_request {
+            400
+        } else {
+            200
+        })
+    }
+
+    fn request(&self) -> Result<&Message, Stop> {
+        let missing = || Stop::Script("there is no request to answer".into());
+        self.message().ok_or_else(missing)
+    }
+
+    fn close_reason(&self, template: &Template) -> Result<Vec<u8>, Stop> {
+        let reason = self.text(template)?;
+        match reason.len() {
+            ..=MAX_CLOSE_REASON => Ok(reason),
+            length => Err(Stop::Script(format!(
+                "a close reason of {length} bytes is over the limit of {MAX_CLOSE_REASON}"
+            ))),
+        }
+    }
+
+    fn text(&self, template: &Template) -> Result<Vec<u8>, Stop> {
+        self.render(template, Escape::Nothing)
+    }
+
+    /// JSON may be written over several lines, but a message must be one.
+    fn json(&self, template: &Template) -> Result<Vec<u8>, Stop> {
+        let mut json = self.render(template, Escape::Values)?;
+        for byte in json.iter_mut().filter(|byte| matches!(byte, b'\n' | b'\r')) {
+            *byte = b' ';
+        }
+        Ok(json)
+    }
+
+    fn render(&self, template: &Template, escape: Escape) -> Result<Vec<u8>, Stop> {
+        let rendered = template.render(&|name| self.lookup(name), escape);
+        rendered.map_err(|error| Stop::Script(error.to_string()))
+    }
+}
+
+/// The object `members`, byte for byte, after those members of `usual` that it doesn't replace.
+fn merged(mut usual: Value, members: &[u8]) -> Result<Vec<u8>, Stop> {
+    let members = members.trim_ascii();
+    let given: BTreeMap<String, IgnoredAny> =
+        serde_json::from_str(&String::from_utf8_lossy(members))
+            .map_err(|error| Stop::Script(format!("a `result` is not a JSON object: {error}")))?;
+    if let Some(usual) = usual.as_object_mut() {
+        usual.retain(|key, _| !given.contains_key(key));
+    }
+    let kept = usual.to_string().into_bytes();
+    Ok(match &kept[..] {
+        b"{}" => members.to_vec(),
+        [open @ .., _] if !given.is_empty() => [open, b",", &members[1..]].concat(),
+        _ => kept,
+    })
+}
+
+fn code_of(error: &[u8]) -> Option<i64> {
+    #[derive(Deserialize)]
+    struct Coded {
+        code: i64,
+    }
+    let coded: Coded = serde_json::from_slice(error).ok()?;
+    Some(coded.code)
+}

@@ -1,0 +1,239 @@
+//! A fake authorization server, on the same origin as the server that it protects.
+//!
+//! It checks codes, PKCE and refresh tokens, so that a flow which completes was really run. It
+//! takes any client for who it says it is.
+
+use std::sync::Mutex;
+
+use base64::prelude::*;
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use super::Response;
+use crate::{
+    Presented, Values,
+    engine::{Cue, Scene, parameter, random_id},
+    net::locked,
+};
+
+const ACCESS_TOKEN: &str = "access-token";
+const SECOND_ACCESS_TOKEN: &str = "second-access-token";
+const REFRESH_TOKEN: &str = "refresh-token";
+const CLIENT_SECRET: &str = "client-secret";
+const CODE: &str = "code";
+/// The names of the values that the authorization server issues.
+pub(crate) const ISSUED: [&str; 5] = [
+    ACCESS_TOKEN,
+    SECOND_ACCESS_TOKEN,
+    REFRESH_TOKEN,
+    CLIENT_SECRET,
+    CODE,
+];
+const RESOURCE_METADATA: &str = "/.well-known/oauth-protected-resource";
+const GRANT_TYPES: [&str; 3] = ["authorization_code", "client_credentials", "refresh_token"];
+
+/// Makes up the issued values that the caller didn't choose.
+pub(crate) fn complete(values: &mut Values) {
+    for name in ISSUED {
+        values.entry(name.to_owned()).or_insert_with(random_id);
+    }
+}
+
+/// A kind of OAuth request.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Stage {
+    Resource,
+    Metadata,
+    Register,
+    Authorize,
+    Token,
+    Refresh,
+}
+
+impl Stage {
+    pub(crate) const ALL: [Self; 6] = [
+        Self::Resource,
+        Self::Metadata,
+        Self::Register,
+        Self::Authorize,
+        Self::Token,
+        Self::Refresh,
+    ];
+
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Resource => "oauth/resource",
+            Self::Metadata => "oauth/metadata",
+            Self::Register => "oauth/register",
+            Self::Authorize => "oauth/authorize",
+            Self::Token => "oauth/token",
+            Self::Refresh => "oauth/refresh",
+        }
+    }
+
+    pub(crate) fn names() -> String {
+        Self::ALL.map(Self::name).join(", ")
+    }
+
+    /// The stage of a request to `path`, unless it is for the MCP endpoint.
+    pub(super) fn of(path: &str, body: &[u8]) -> Option<Self> {
+        let segments: Vec<&str> = path.split('/').skip(1).collect();
+        let grant = || parameter(&String::from_utf8_lossy(body), "grant_type");
+        Some(match segments[..] {
+            [".well-known", "oauth-protected-resource", ..] => Self::Resource,
+            [
+                ".well-known",
+                "oauth-authorization-server" | "openid-configuration",
+                ..,
+            ]
+            | [
+                ..,
+                ".well-known",
+                "oauth-authorization-server" | "openid-configuration",
+            ] => Self::Metadata,
+            [_, "oauth", "register"] => Self::Register,
+            [_, "oauth", "authorize"] => Self::Authorize,
+            [_, "oauth", "token"] if grant().as_deref() == Some("refresh_token") => Self::Refresh,
+            [_, "oauth", "token"] => Self::Token,
+            _ => return None,
+        })
+    }
+}
+
+/// What the authorization server remembers.
+#[derive(Default)]
+pub(crate) struct Grants(Mutex<Granted>);
+
+#[derive(Default)]
+struct Granted {
+    /// The PKCE challenge of the code that is waiting to be exchanged.
+    challenge: Option<String>,
+    has_issued: bool,
+}
+
+/// The 401 for a request to the MCP endpoint, unless it bears an access token.
+pub(super) fn challenge(scene: &Scene, request: &Presented) -> Option<Response> {
+    let is_borne = |name| request.bearer() == Some(issued(scene, name));
+    if is_borne(ACCESS_TOKEN) || is_borne(SECOND_ACCESS_TOKEN) {
+        return None;
+    }
+    // Only the id: the rest of the path may be a credential, which no rule asked to echo.
+    let (origin, id) = (origin(scene, request), &scene.address.id);
+    let challenge = format!(r#"Bearer resource_metadata="{origin}{RESOURCE_METADATA}/{id}""#);
+    Some(Response::new(401).header("www-authenticate", challenge))
+}
+
+/// The usual answer at `stage`.
+pub(crate) fn answer(cue: &Cue, stage: Stage) -> Response {
+    let (scene, request) = (&*cue.scene, &cue.dial.presented);
+    let answered = match stage {
+        Stage::Resource => Ok(resource_metadata(scene, request)),
+        Stage::Metadata => Ok(server_metadata(scene, request)),
+        Stage::Register => register(scene, &request.body),
+        Stage::Authorize => authorize(scene, request.query().unwrap_or_default()),
+        Stage::Token | Stage::Refresh => grant(scene, &request.body),
+    };
+    answered.unwrap_or_else(|error| Response::document(400, &json!({"error": error})))
+}
+
+/// A response, or an OAuth error code.
+type Answered = Result<Response, &'static str>;
+
+fn resource_metadata(scene: &Scene, request: &Presented) -> Response {
+    let origin = origin(scene, request);
+    let path = request.path().strip_prefix(RESOURCE_METADATA);
+    let metadata = json!({
+        "resource": format!("{origin}{}", path.unwrap_or_default()),
+        "authorization_servers": [format!("{origin}/{}", scene.address.id)],
+    });
+    Response::document(200, &metadata)
+}
+
+fn server_metadata(scene: &Scene, request: &Presented) -> Response {
+    let (origin, id) = (origin(scene, request), &scene.address.id);
+    let base = format!("{origin}/{id}");
+    // The issuer must be the one from which the host derived this document's url.
+    let names_server = request.path().split('/').any(|segment| segment == id);
+    let metadata = json!({
+        "issuer": if names_server { &base } else { &origin },
+        "authorization_endpoint": format!("{base}/oauth/authorize"),
+        "token_endpoint": format!("{base}/oauth/token"),
+        "registration_endpoint": format!("{base}/oauth/register"),
+        "response_types_supported": ["code"],
+        "grant_types_supported": GRANT_TYPES,
+        "code_challenge_methods_supported": ["S256"],
+        "token_endpoint_auth_methods_supported":
+            ["client_secret_basic", "client_secret_post", "none"],
+    });
+    Response::document(200, &metadata)
+}
+
+fn register(scene: &Scene, body: &str) -> Answered {
+    let Ok(mut client @ Value::Object(_)) = serde_json::from_str(body) else {
+        return Err("invalid_client_metadata");
+    };
+    client["client_id"] = json!("registered-client");
+    client["client_secret"] = json!(issued(scene, CLIENT_SECRET));
+    client["client_secret_expires_at"] = json!(0);
+    Ok(Response::document(201, &client))
+}
+
+fn authorize(scene: &Scene, query: &str) -> Answered {
+    let required = |name| parameter(query, name).ok_or("invalid_request");
+    let mut location = required("redirect_uri")?;
+    if required("code_challenge_method")? != "S256" || location.contains(char::is_control) {
+        return Err("invalid_request");
+    }
+    locked(&scene.sessions.grants.0).challenge = Some(required("code_challenge")?);
+    let mut reply = form_urlencoded::Serializer::new(String::new());
+    reply.append_pair("code", issued(scene, CODE));
+    reply.extend_pairs(parameter(query, "state").map(|state| ("state", state)));
+    location.push(if location.contains('?') { '&' } else { '?' });
+    Ok(Response::new(302).header("location", location + &reply.finish()))
+}
+
+fn grant(scene: &Scene, form: &str) -> Answered {
+    let holds = |field, name| parameter(form, field).as_deref() == Some(issued(scene, name));
+    let mut granted = locked(&scene.sessions.grants.0);
+    let grant_type = parameter(form, "grant_type").unwrap_or_default();
+    let is_valid = match grant_type.as_str() {
+        "client_credentials" => true,
+        "refresh_token" => holds("refresh_token", REFRESH_TOKEN),
+        "authorization_code" => {
+            let verifier = parameter(form, "code_verifier").unwrap_or_default();
+            let proof = BASE64_URL_SAFE_NO_PAD.encode(Sha256::digest(verifier));
+            holds("code", CODE) && granted.challenge.take() == Some(proof)
+        }
+        _ => return Err("unsupported_grant_type"),
+    };
+    if !is_valid {
+        return Err("invalid_grant");
+    }
+    let is_later =
+        std::mem::replace(&mut granted.has_issued, true) || grant_type == "refresh_token";
+    let tokens = json!({
+        "access_token": issued(scene, if is_later { SECOND_ACCESS_TOKEN } else { ACCESS_TOKEN }),
+        "refresh_token": issued(scene, REFRESH_TOKEN),
+        "token_type": "Bearer",
+        "expires_in": 3600,
+    });
+    Ok(Response::document(200, &tokens))
+}
+
+fn issued<'a>(scene: &'a Scene, name: &str) -> &'a str {
+    &scene.values[name]
+}
+
+/// The server's origin, under the name by which the host knows it.
+fn origin(scene: &Scene, request: &Presented) -> String {
+    let scheme = if scene.address.transport.is_tls() {
+        "https"
+    } else {
+        "http"
+    };
+    let is_named = request
+        .header("host")
+        .is_some_and(|host| host.starts_with("localhost"));
+    let host = if is_named { "localhost" } else { "127.0.0.1" };
+    format!("{scheme}://{host}:{}", scene.address.port)
+}

@@ -1,0 +1,217 @@
+//! Finds the mistakes in a script that would otherwise show only as a rule that is never played.
+
+use super::{
+    Action, Port, Rule, Script,
+    file::{FORMAT, MAX_FILE_BYTES},
+};
+use crate::{
+    Transport,
+    engine::{DIAL, is_built_in},
+    http::oauth::{self, Stage},
+    template::{Escape, RenderError},
+};
+
+/// What a WebSocket close frame holds beside its code.
+pub(crate) const MAX_CLOSE_REASON: usize = 123;
+
+/// Why a script can't be read or played.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum ScriptError {
+    /// The file is past the size limit.
+    #[error(
+        "the script is larger than {} MiB; write long texts with `${{fill}}` and `${{repeat}}`",
+        MAX_FILE_BYTES >> 20
+    )]
+    FileTooLarge,
+    /// The file is not TOML, or not a script.
+    #[error("line {line}: {message}")]
+    Syntax {
+        /// Where, counted from 1.
+        line: usize,
+        /// What is wrong there.
+        message: String,
+    },
+    /// The file doesn't say what format it has.
+    #[error("the script has no format; make `format = {FORMAT}` its first line")]
+    NoFormat,
+    /// The file is for another version.
+    #[error(
+        "the script has format {0}, and this version reads only format {FORMAT}; \
+         a newer format needs a newer mcpl-conform"
+    )]
+    UnknownFormat(u64),
+    /// A setting makes no sense on the transport.
+    #[error("`{setting}` can't be used on {transport}")]
+    Setting {
+        /// The setting, as a file spells it.
+        setting: &'static str,
+        /// The transport.
+        transport: Transport,
+    },
+    /// A rule has a mistake.
+    #[error("rule {number}: {problem}")]
+    Rule {
+        /// Which, counted from 1.
+        number: usize,
+        /// The mistake.
+        problem: Problem,
+    },
+}
+
+/// A mistake in a rule.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[non_exhaustive]
+pub enum Problem {
+    /// A placeholder is neither built in nor among the values.
+    #[error("unknown placeholder `${{{0}}}`")]
+    UnknownPlaceholder(String),
+    /// An `oauth/…` event is misspelt.
+    #[error("unknown event {0:?}; expected one of {names}", names = Stage::names())]
+    UnknownEvent(String),
+    /// The rule's event can't occur, for this reason.
+    #[error("it is never played: {0}")]
+    NeverPlayed(&'static str),
+    /// An action makes no sense on the transport, or for the rule's event.
+    #[error("`{action}` can't be played for {on:?} on {transport}")]
+    Unplayable {
+        /// The action, as a file spells it.
+        action: &'static str,
+        /// The rule's event.
+        on: String,
+        /// The transport.
+        transport: Transport,
+    },
+    /// A close reason can't fit in its frame.
+    #[error("a close reason is over the limit of {MAX_CLOSE_REASON} bytes")]
+    LongCloseReason,
+    /// A template is past the size limit.
+    #[error(transparent)]
+    Render(#[from] RenderError),
+}
+
+impl Script {
+    /// Checks that the script can be played on `transport`, with values named `known_names`.
+    ///
+    /// ```
+    /// use mcpl_conform_fake_servers::{Script, Transport};
+    ///
+    /// let text = "format = 1\n[[rule]]\non = 'dial'\ndo = [{ stderr = '${key}' }]";
+    /// let script = Script::from_toml(text)?;
+    /// assert!(script.validate(Transport::Stdio, &["key"]).is_ok());
+    /// let error = script.validate(Transport::Stdio, &[]).unwrap_err();
+    /// assert_eq!(error.to_string(), "rule 1: unknown placeholder `${key}`");
+    /// # Ok::<(), mcpl_conform_fake_servers::ScriptError>(())
+    /// ```
+    pub fn validate(&self, transport: Transport, known_names: &[&str]) -> Result<(), ScriptError> {
+        self.check_settings(transport)?;
+        let is_known = |name: &str| {
+            is_built_in(name)
+                || known_names.contains(&name)
+                || (self.oauth && oauth::ISSUED.contains(&name))
+        };
+        self.rules.iter().zip(1..).try_for_each(|(rule, number)| {
+            self.check_event(rule, transport)
+                .and_then(|()| rule.check_actions(transport))
+                .and_then(|()| rule.check_templates(is_known))
+                .map_err(|problem| ScriptError::Rule { number, problem })
+        })
+    }
+
+    pub(crate) fn check_settings(&self, transport: Transport) -> Result<(), ScriptError> {
+        let is_stdio = transport == Transport::Stdio;
+        let setting = match self.port {
+            Port::Untrusted if !transport.is_tls() => r#"port = "untrusted""#,
+            Port::Refusing | Port::Resetting if is_stdio => "port",
+            _ if self.oauth && is_stdio => "oauth",
+            _ => return Ok(()),
+        };
+        Err(ScriptError::Setting { setting, transport })
+    }
+
+    fn check_event(&self, rule: &Rule, transport: Transport) -> Result<(), Problem> {
+        let on = rule.on.as_str();
+        if rule.is_on_oauth() && !Stage::ALL.iter().any(|stage| stage.name() == on) {
+            return Err(Problem::UnknownEvent(rule.on.clone()));
+        }
+        let why = if rule.is_on_oauth() && !self.oauth {
+            "an `oauth/…` event needs `oauth = true`"
+        } else if on == DIAL && transport.plain() == Transport::Http {
+            "Streamable HTTP has no `dial`; use `request`"
+        } else if rule.tool.is_some() && !["tools/call", "request"].contains(&on) {
+            "`tool` goes only with `tools/call`"
+        } else {
+            return Ok(());
+        };
+        Err(Problem::NeverPlayed(why))
+    }
+}
+
+impl Rule {
+    pub(crate) fn check_actions(&self, transport: Transport) -> Result<(), Problem> {
+        let mut actions = self.actions.iter();
+        match actions.find(|action| !self.can_play(action, transport.plain())) {
+            None => Ok(()),
+            Some(action) => Err(Problem::Unplayable {
+                action: action.name(),
+                on: self.on.clone(),
+                transport,
+            }),
+        }
+    }
+
+    fn can_play(&self, action: &Action, transport: Transport) -> bool {
+        let (is_dial, is_oauth) = (self.on == DIAL, self.is_on_oauth());
+        match action {
+            _ if action.needs_request() => !is_dial && !is_oauth,
+            Action::Message(_) | Action::Line(_) => !is_oauth,
+            Action::Stderr(_) => transport == Transport::Stdio,
+            Action::CloseFrame { .. } => transport == Transport::Websocket && !is_oauth,
+            Action::Http { .. } if transport == Transport::Websocket => is_dial || is_oauth,
+            Action::Http { .. } => transport != Transport::Stdio,
+            _ => true,
+        }
+    }
+
+    /// Sizes are judged with the shortest values, so that nothing playable is refused.
+    fn check_templates(&self, is_known: impl Fn(&str) -> bool) -> Result<(), Problem> {
+        for action in &self.actions {
+            if let Some(name) = action.names().find(|name| !is_known(name)) {
+                return Err(Problem::UnknownPlaceholder(name.to_owned()));
+            }
+            for template in action.templates() {
+                let text = template.render(&|_| Some("x".into()), Escape::Nothing)?;
+                if matches!(action, Action::CloseFrame { .. }) && text.len() > MAX_CLOSE_REASON {
+                    return Err(Problem::LongCloseReason);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn is_on_oauth(&self) -> bool {
+        self.on.starts_with("oauth/")
+    }
+}
+
+impl Action {
+    fn name(&self) -> &'static str {
+        match self {
+            Self::Answer => "answer",
+            Self::Result(_) => "result",
+            Self::Error { .. } => "error",
+            Self::ErrorJson(_) => "error-json",
+            Self::Message(_) => "message",
+            Self::Line(_) => "line",
+            Self::Raw(_) => "raw",
+            Self::Stderr(_) => "stderr",
+            Self::Http { .. } => "http",
+            Self::CloseFrame { .. } => "close-frame",
+            Self::Close => "close",
+            Self::Reset => "reset",
+            Self::Exit(_) => "exit",
+            Self::Signal(_) => "signal",
+            Self::Wait(_) => "wait",
+        }
+    }
+}
