@@ -1,6 +1,8 @@
 //! Finds credentials that MCP and MCPL hosts leak into their errors and logs.
 
 #[allow(dead_code)]
+mod baseline;
+#[allow(dead_code)]
 mod config;
 pub mod detect;
 #[allow(dead_code)]
@@ -9,8 +11,11 @@ mod in_process;
 #[cfg(feature = "cli")]
 mod init;
 #[allow(dead_code)]
+mod red_first;
+#[allow(dead_code)]
 pub mod report;
 
+pub use baseline::Baseline;
 pub use files::FileError;
 pub use in_process::{
     Capabilities, Feature, Host, HostError, OAuthClient, ServerConfig, TokenTransport, serve,

@@ -32,6 +32,16 @@ impl Standing {
             (None, _) => Self::Known,
         }
     }
+
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Self::Skipped => Verdict::Skipped.name(),
+            Self::Passed => Verdict::Pass.name(),
+            Self::Known => "known",
+            Self::Inconclusive => Verdict::Inconclusive.name(),
+            Self::Failed(verdict) => verdict.name(),
+        }
+    }
 }
 
 /// The word that a run ends with.

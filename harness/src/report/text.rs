@@ -64,6 +64,30 @@ pub(crate) fn markdown(text: &str) -> String {
     format!("`{text}`")
 }
 
+/// A Markdown table whose columns also line up in a terminal. Every cell is made inert.
+pub(crate) fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let heads = heads.iter().map(|head| markdown(head)).collect();
+    let rows = (rows.into_iter()).map(|row| row.iter().map(|cell| markdown(cell)).collect());
+    let rows: Vec<Vec<String>> = std::iter::once(heads).chain(rows).collect();
+    // One long cell must not widen every row.
+    let width_of = |column: usize| {
+        let widths = rows.iter().map(|row| row[column].chars().count());
+        widths.filter(|&width| width <= 72).max().unwrap_or(0)
+    };
+    let widths: Vec<usize> = (0..rows[0].len()).map(width_of).collect();
+    let line = |row: &Vec<String>| {
+        let cells = row.iter().zip(&widths);
+        let cells = cells.map(|(cell, &width)| format!("| {cell:width$} "));
+        cells.collect::<String>() + "|\n"
+    };
+    let mut lines: Vec<String> = rows.iter().map(line).collect();
+    let rule = widths
+        .iter()
+        .map(|width| format!("|{}", "-".repeat(width + 2)));
+    lines.insert(1, rule.collect::<String>() + "|\n");
+    lines.concat()
+}
+
 /// A number with thousands separators.
 pub(crate) fn number(value: u64) -> String {
     match value {

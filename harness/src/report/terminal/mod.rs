@@ -86,7 +86,7 @@ pub(crate) fn check(check: &CheckResult) -> String {
     } else if check.verdict == Verdict::Skipped {
         sections.push(line(LABEL, "skipped", &explained));
     } else if causes.is_empty() {
-        sections.push(line(LABEL, check.verdict.name(), &check.id));
+        sections.push(line(LABEL, Standing::of(check).name(), &check.id));
     }
     if shows_a_credential(&causes) {
         sections.push(line(LABEL, "note", digest::SYNTHETIC));

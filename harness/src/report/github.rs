@@ -1,0 +1,191 @@
+//! What GitHub Actions shows beside a run: annotations, and the step's summary.
+
+use super::digest::{self, Cause};
+use super::grid::Grid;
+use super::terminal::{self, diagnostic};
+use super::text::{count, inert, inert_block, markdown, some_of, table};
+use super::{CheckResult, Report};
+
+/// GitHub drops a step's annotations of one level after the tenth, and doesn't say so.
+const MOST_ANNOTATIONS: usize = 10;
+/// GitHub refuses a whole summary of more than 1 MiB, and a step may run us several times.
+const SUMMARY_BYTES: usize = 200_000;
+
+/// One thing to tell. Both texts are inert, and no line of the body starts with a host's text.
+struct Notice {
+    title: String,
+    body: String,
+}
+
+/// Workflow commands for stdout, one a line.
+pub(crate) fn annotations(report: &Report) -> String {
+    let warnings = plain_notices("warning", &report.warnings).collect();
+    let mut commands = String::new();
+    for (level, mut notices) in [("error", errors(report)), ("warning", warnings)] {
+        if notices.len() > MOST_ANNOTATIONS {
+            let rest = notices.split_off(MOST_ANNOTATIONS - 1);
+            notices.push(Notice {
+                title: count(rest.len(), &format!("more {level}")),
+                body: "The step's log has them all.".into(),
+            });
+        }
+        for Notice { title, body } in notices {
+            let title = data(&title).replace(':', "%3A").replace(',', "%2C");
+            commands += &format!("::{level} title={title}::{}\n", data(&body));
+        }
+    }
+    commands
+}
+
+/// Markdown to append to the file that `GITHUB_STEP_SUMMARY` names.
+pub(crate) fn step_summary(report: &Report) -> String {
+    let mut text = format!(
+        "## mcpl-conform: {}\n\n{} ({})\n\nHost {}, profile {}, seed {}, {}.\n\n",
+        digest::outcome(report),
+        digest::totals(report),
+        digest::duration(report),
+        markdown(&report.host.name),
+        markdown(&report.profile),
+        markdown(&report.seed),
+        count(report.cases_run, "case"),
+    );
+    if !report.checks.is_empty() {
+        let grid = Grid::of(report);
+        let rows = grid.suites.iter().map(|(suite, cells)| {
+            let cells = cells.iter().map(|cell| cell.totals());
+            std::iter::once((*suite).to_owned()).chain(cells).collect()
+        });
+        text += &table(&[&["Suite"], &grid.transports[..]].concat(), rows);
+        text += "\n";
+    }
+    let mut notices = errors(report);
+    notices.extend(plain_notices("warning", &report.warnings));
+    for (shown, Notice { body, .. }) in notices.iter().enumerate() {
+        if text.len() + body.len() > SUMMARY_BYTES {
+            let rest = notices.len() - shown;
+            text += &format!("The step's log has {rest} more.\n\n");
+            break;
+        }
+        // Only a line that starts with backticks could close the fence.
+        text += &format!("```text\n{body}\n```\n\n");
+    }
+    if report.findings().any(|(_, it)| it.known.is_none()) {
+        text += &format!("Note: {}.\n\n", digest::SYNTHETIC);
+    }
+    text
+}
+
+/// All that fails the run. Problems come first, since they may explain the rest.
+fn errors(report: &Report) -> Vec<Notice> {
+    let mut notices: Vec<_> = plain_notices("problem", &report.problems).collect();
+    notices.extend(Cause::new_in(report).iter().map(|cause| {
+        let (check, finding) = cause.smallest;
+        let body = terminal::plain(&diagnostic::render(cause.smallest, &cause.others(2)));
+        Notice {
+            title: format!("{} in {}", finding.kind.name(), inert(&check.id)),
+            body: body.trim_end().to_owned(),
+        }
+    }));
+    notices.extend(plain_notices("baseline", &report.baseline_failures));
+    for (reason, checks) in digest::by_reason(report, CheckResult::is_untested) {
+        let ids = some_of(checks.iter().map(|check| &*check.id), 3);
+        notices.push(Notice {
+            title: count(checks.len(), "inconclusive check"),
+            body: format!("inconclusive: {}\n  --> {ids}", inert_block(reason)),
+        });
+    }
+    notices
+}
+
+fn plain_notices(label: &str, texts: &[String]) -> impl Iterator<Item = Notice> {
+    texts.iter().map(move |text| Notice {
+        title: format!("mcpl-conform {label}"),
+        body: format!("{label}: {}", inert_block(text)),
+    })
+}
+
+/// The runner decodes these, so a host's own `%0A` must not become a line end.
+fn data(text: &str) -> String {
+    text.replace('%', "%25").replace('\n', "%0A")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::report::sample::{self, assert_inert, check, failing, leak};
+    use crate::report::{Sink, Verdict};
+
+    fn with_causes(causes: usize) -> Report {
+        let checks = (0..causes).map(|number| {
+            let mut finding = leak("env", Sink::Error);
+            finding.cause = number.to_string();
+            failing(&format!("cuts/{number}/http/handshake"), vec![finding])
+        });
+        sample::report(checks.collect())
+    }
+
+    #[test]
+    fn a_run_that_passes_has_no_annotation() {
+        let mut report = with_causes(1);
+        assert!(annotations(&report).starts_with("::error title=leak.partial in cuts/0/"));
+        report.checks[0].findings[0].known = Some(String::new());
+        assert_eq!(annotations(&report), "");
+    }
+
+    #[test]
+    fn what_github_would_drop_is_counted() {
+        let report = with_causes(3000);
+        let commands = annotations(&report);
+        assert_eq!(commands.lines().count(), 10);
+        assert!(commands.contains("::error title=2%2C991 more errors::"));
+        let summary = step_summary(&report);
+        assert!(summary.len() < 1 << 18 && summary.contains("The step's log has 2"));
+    }
+
+    #[test]
+    fn a_hosts_text_is_inert_also_after_the_runner_decodes_it() {
+        let commands = annotations(&sample::hostile());
+        assert_eq!(commands.lines().count(), 5, "{commands}");
+        let mut decoded = String::new();
+        for command in commands.lines() {
+            let (head, body) = command[2..].split_once("::").unwrap();
+            assert!(head.starts_with("error title=") || head.starts_with("warning title="));
+            assert!(!head.contains([',', ':']), "{head}");
+            decoded += &(body.replace("%0A", "\n").replace("%25", "%") + "\n");
+        }
+        assert_inert(&decoded);
+        assert!(decoded.contains(" %0A "));
+    }
+
+    #[test]
+    fn the_summary_keeps_a_hosts_text_inside_code() {
+        let summary = step_summary(&sample::hostile());
+        assert_inert(&summary);
+        let mut is_fenced = false;
+        for line in summary.lines() {
+            if line.trim_start().starts_with("```") {
+                assert_eq!(line, if is_fenced { "```" } else { "```text" });
+                is_fenced = !is_fenced;
+            } else if !is_fenced {
+                let outside_code: String = line.split('`').step_by(2).collect();
+                assert!(!outside_code.contains('<'), "{line}");
+            }
+        }
+    }
+
+    #[test]
+    fn the_summary_opens_on_suites_by_transport() {
+        let mut report = with_causes(1);
+        report.checks.extend([
+            check("cuts/a/http/stateless", Verdict::Pass),
+            check("corpus/a/b/stdio/handshake", Verdict::Skipped),
+        ]);
+        let expected = "\
+| Suite  | http           | stdio     |
+|--------|----------------|-----------|
+| cuts   | 1 leak, 1 pass |           |
+| corpus |                | 1 skipped |
+";
+        assert!(step_summary(&report).contains(expected));
+    }
+}
