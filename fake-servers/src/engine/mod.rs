@@ -210,7 +210,7 @@ impl Scene {
         Play::new(cue, rule)
     }
 
-    fn note(&self, direction: Direction, channel: &'static str, bytes: &[u8]) {
+    pub(crate) fn note(&self, direction: Direction, channel: &'static str, bytes: &[u8]) {
         self.change(|state| state.transcript.note_wire(direction, channel, bytes));
     }
 

@@ -14,7 +14,7 @@ use std::{io, sync::Arc};
 use tokio::net::TcpStream;
 
 use crate::{
-    Transport,
+    Direction, Transport,
     engine::{Dial, Event, Origin, Scene},
     net::{Connection, Mounts, Phase, tls::Identity},
 };
@@ -94,7 +94,9 @@ async fn serve_request(
     let dial = match dispatch(&scene, origin, request, exchange) {
         Ok(dial) => dial,
         Err(refusal) => {
-            connection.link.write(refusal.pieces(&[])).await?;
+            let pieces = refusal.pieces(&[]);
+            scene.note(Direction::Sent, "http", &pieces[0]);
+            connection.link.write(pieces).await?;
             return Ok(usually);
         }
     };

@@ -59,7 +59,12 @@ fn make(authority: &str) -> Made {
     let key = KeyPair::generate()?;
     let chain = vec![leaf.signed_by(&key, &ca)?.der().clone()];
 
-    let config = ServerConfig::builder_with_provider(Arc::new(ring::default_provider()))
+    #[allow(
+        deprecated,
+        reason = "made-up credentials on loopback need no post-quantum keys"
+    )]
+    let provider = ring::default_provider();
+    let config = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()
         .with_single_cert(chain, PrivatePkcs8KeyDer::from(key.serialize_der()).into())?;
