@@ -134,7 +134,9 @@ impl Script {
         if rule.is_on_oauth() && !Stage::ALL.iter().any(|stage| stage.name() == on) {
             return Err(Problem::UnknownEvent(rule.on.clone()));
         }
-        let why = if rule.is_on_oauth() && !self.oauth {
+        let why = if on.is_empty() {
+            "`on` names no event"
+        } else if rule.is_on_oauth() && !self.oauth {
             "an `oauth/…` event needs `oauth = true`"
         } else if on == DIAL && transport.plain() == Transport::Http {
             "Streamable HTTP has no `dial`; use `request`"

@@ -97,6 +97,7 @@ fn validate_finds_what_could_not_be_played() {
         (Http, line("${repeat 99999}${fill 99999}${end}"), "64 MiB"),
         (Http, rule("oauth/tokens", ""), "unknown event"),
         (Http, rule("oauth/token", ""), "needs `oauth = true`"),
+        (Http, rule("", ""), "names no event"),
         (Http, rule("dial", ""), "has no `dial`"),
         (
             Http,
