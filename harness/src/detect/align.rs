@@ -5,10 +5,10 @@
 
 use std::ops::Range;
 
-use super::decode::ANSI_GAP;
+use super::decode::{ANSI_GAP, escape_around};
 use super::fold::{Folded, breaks_line, caseless, char_at};
 use super::found::{Extent, Form, Step};
-use super::index::{SHORT, Seed};
+use super::index::Seed;
 use super::secret::{MIN_BITS, MIN_PART, MIN_WHOLE, Needle, Secret};
 
 /// More noise than this is no line wrap: what follows is another text.
@@ -128,7 +128,7 @@ impl<'a> Run<'a> {
             }
         }
         let (run, case) = best;
-        if run.symbols.len() < SHORT {
+        if run.symbols.is_empty() {
             return None;
         }
         let hit = run.without_stray_ends().measure(case);
@@ -185,12 +185,17 @@ impl<'a> Run<'a> {
         self.secret.chars.get(between).unwrap_or_default()
     }
 
-    /// Drops an end that lies beyond a gap and is short enough to match by chance.
+    /// Drops an end that matches by chance: the last of an escape, or a short piece beyond a gap.
     fn without_stray_ends(&self) -> Run<'a> {
         if self.is_whole() {
             return self.clone();
         }
-        let Range { start, end } = self.symbols;
+        let Range { mut start, end } = self.symbols;
+        if let Some(escape_end) = escape_around(self.text.bytes, self.text.start(self.in_text)) {
+            while start + 1 < end && self.text.start(self.place(start)) < escape_end {
+                start += 1;
+            }
+        }
         let mut edges = vec![start];
         edges.extend((start + 1..end).filter(|&symbol| {
             !self.text.gap_before(self.place(symbol)).is_empty()
@@ -199,13 +204,17 @@ impl<'a> Run<'a> {
         edges.push(end);
         // Where every piece is short the text is spaced out, and the ends are like the rest.
         let sure = self.secret.beyond_chance();
-        let stray = |outer: usize, inner: usize| outer < sure && inner >= sure;
+        let len = |piece: Range<usize>| match self.needle.step {
+            None => self.needle.reach(piece).len(),
+            Some(_) => piece.len(),
+        };
+        let stray = |outer, inner| len(outer) < sure && len(inner) >= sure;
         let start = match edges[..] {
-            [a, b, c, ..] if stray(b - a, c - b) => b,
+            [a, b, c, ..] if stray(a..b, b..c) => b,
             _ => start,
         };
         let end = match edges[..] {
-            [.., a, b, c] if stray(c - b, b - a) => b,
+            [.., a, b, c] if stray(b..c, a..b) => b,
             _ => end,
         };
         self.part(start..end)

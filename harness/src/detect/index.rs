@@ -1,11 +1,12 @@
 //! Finds the places where a text and a needle share a few symbols, in one pass for all needles.
 //!
-//! Every 8 symbols of a needle are indexed. So are 4 where a leak can be shorter than that once
-//! folded: at the start, for masks and short secrets, and around noise within the secret.
+//! Every third 6 symbols of a needle are indexed, so that any 8 hold one. So are 4 where a leak can
+//! be shorter than that once folded: at the start, for masks and short secrets, and around noise.
 
 use super::secret::{MIN_PART, Needle};
 
-pub(super) const LONG: usize = MIN_PART;
+pub(super) const LONG: usize = 6;
+const STRIDE: usize = MIN_PART - LONG + 1;
 pub(super) const SHORT: usize = 4;
 /// A needle that repeats itself is indexed at its first repeats only, to keep the search linear.
 const MAX_REPEATS: usize = 4;
@@ -24,17 +25,30 @@ pub(super) struct Seed {
 pub(super) struct Index {
     long: Table<LONG>,
     short: Table<SHORT>,
+    /// For the rare secret that is mostly noise. It is empty otherwise, and then costs nothing.
+    single: Table<1>,
 }
 
 impl Index {
     pub fn add(&mut self, id: usize, needle: &Needle) {
         let symbols = &needle.symbols;
-        self.long.reserve(symbols.len());
-        for (at, gram) in symbols.array_windows::<LONG>().enumerate() {
-            // Padding and rules of one or two characters are in every text.
-            if gram[2..] != gram[..LONG - 2] {
+        self.long.reserve(symbols.len() / STRIDE);
+        // Padding and rules of one or two characters are in every text.
+        let monotonous = |at: usize| {
+            let part = symbols.get(at..at + MIN_PART);
+            part.is_some_and(|part| part[2..] == part[..MIN_PART - 2])
+        };
+        for (at, gram) in symbols.array_windows().enumerate().step_by(STRIDE) {
+            if !(at.saturating_sub(STRIDE - 1)..=at).any(monotonous) {
                 self.long.insert(gram, id, at);
             }
+        }
+        if let (Some(gram), true) = (
+            symbols.first_chunk(),
+            symbols.len() < SHORT && needle.step.is_none(),
+        ) {
+            self.single.reserve(1);
+            self.single.insert(gram, id, 0);
         }
         for at in short_grams(needle) {
             if let Some(gram) = symbols[at..].first_chunk() {
@@ -44,14 +58,15 @@ impl Index {
         }
     }
 
-    /// The seeds of 8 symbols, in the order of the text.
+    /// The seeds of 6 symbols, in the order of the text.
     pub fn long_seeds(&self, symbols: &[u8], each: impl FnMut(Seed)) {
         self.long.seeds(symbols, each);
     }
 
-    /// The seeds of 4 symbols, in the order of the text.
-    pub fn short_seeds(&self, symbols: &[u8], each: impl FnMut(Seed)) {
-        self.short.seeds(symbols, each);
+    /// The shorter seeds; those of one needle in the order of the text.
+    pub fn short_seeds(&self, symbols: &[u8], mut each: impl FnMut(Seed)) {
+        self.short.seeds(symbols, &mut each);
+        self.single.seeds(symbols, each);
     }
 }
 
@@ -70,7 +85,7 @@ fn short_grams(needle: &Needle) -> Vec<usize> {
         while end < count && needle.origin(end) < window + MIN_PART {
             end += 1;
         }
-        if (SHORT..LONG).contains(&(end - first)) && last_place < first {
+        if (SHORT..MIN_PART).contains(&(end - first)) && last_place < first {
             last_place = end - SHORT;
             places.push(last_place);
         }

@@ -29,6 +29,8 @@ mod mask;
 mod search;
 mod secret;
 mod stream;
+#[cfg(test)]
+mod tests;
 
 pub use found::{Excerpt, Extent, Form, Match};
 pub use secret::{Secret, SecretId};

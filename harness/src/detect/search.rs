@@ -1,7 +1,7 @@
 //! Searches one window of a stream: the text itself, and what each decoder makes of it, in turn.
 //!
 //! A first pass decodes only the surroundings of each escape, which is enough to see that a secret
-//! is there. Only if one is does a second pass decode everything, to measure it.
+//! is there. Only if one is does a second pass undo the same encodings throughout, to measure it.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
@@ -10,7 +10,7 @@ use super::Detector;
 use super::align::{Hit, Run};
 use super::decode::{self, Decoded, Reach};
 use super::fold::Folded;
-use super::found::{Excerpt, Extent, Match, Rank, Step};
+use super::found::{Excerpt, Extent, Form, Match, Rank, Step};
 use super::index::{LONG, Seed};
 use super::mask::masked;
 use super::secret::{MIN_PART, SecretId};
@@ -47,6 +47,7 @@ pub(super) fn search(detector: &Detector, window: &Window<'_>) -> Outcome {
             open_from: window.bytes.len(),
         },
         glimpsed: BTreeSet::new(),
+        useful: Form::default(),
         covered: vec![0..0; detector.needles.len()],
         clock: 1,
     };
@@ -85,6 +86,8 @@ struct Search<'a> {
     outcome: Outcome,
     /// The secrets seen in texts that were decoded only in part.
     glimpsed: BTreeSet<SecretId>,
+    /// The decodings under which any secret was seen.
+    useful: Form,
     /// For each needle, the stretch of its last run in which seeds can tell nothing new.
     covered: Vec<Range<usize>>,
     /// Added to positions in `covered`, so that those from an earlier text lie in the past.
@@ -102,12 +105,14 @@ impl Search<'_> {
 
         let steps = || outwards(layer).map(|decoded| decoded.step);
         let depth = steps().filter(|&step| step != Step::Ansi).count();
+        let (reach, useful) = (self.reach, self.useful);
         let wanted = |step| match step {
+            _ if matches!(reach, Reach::All) && !useful.steps().any(|seen| seen == step) => false,
             Step::Ansi => !steps().any(|outer| outer == step),
             Step::Utf16 => depth < MAX_DEPTH && !steps().any(|outer| outer == step),
             _ => depth < MAX_DEPTH,
         };
-        decode::each(&text, self.reach, wanted, |decoded| {
+        decode::each(&text, reach, wanted, |decoded| {
             self.explore(
                 &decoded.bytes,
                 Some(&Layer {
@@ -143,11 +148,18 @@ impl Search<'_> {
         if at_most < (false, MIN_PART) {
             return;
         }
-        self.note_if_open(&in_window(text.span(run.text_symbols()), layer));
+        let span = text.span(run.text_symbols());
+        // The secret's own noise, just beyond the run, may be what was decoded.
+        let edge = usize::from(at_most.1 > run.symbols.len());
+        let around = span.start.saturating_sub(edge)..span.end + edge;
+        if layer.is_some_and(|layer| layer.decoded.is_copied(around)) {
+            return;
+        }
+        self.note_if_open(&in_window(span, layer));
         let depth = outwards(layer).count();
         let known = self.outcome.best.get(&needle.secret);
         if known.is_some_and(|known| (known.rank(), depth) >= (at_most, known.form.len())) {
-            self.note_if_glimpsed(needle.secret, layer);
+            self.note_sighting(needle.secret, layer);
         } else if let Some(hit) = run.judge() {
             self.offer(needle.secret, hit, layer);
         }
@@ -159,7 +171,8 @@ impl Search<'_> {
         }
     }
 
-    fn note_if_glimpsed(&mut self, secret: SecretId, layer: Option<&Layer<'_>>) {
+    fn note_sighting(&mut self, secret: SecretId, layer: Option<&Layer<'_>>) {
+        outwards(layer).for_each(|decoded| self.useful.note(decoded.step));
         if outwards(layer).any(|decoded| decoded.partial) {
             self.glimpsed.insert(secret);
         }
@@ -176,7 +189,7 @@ impl Search<'_> {
         } = hit;
         let at = in_window(bytes, layer);
         self.note_if_open(&at);
-        self.note_if_glimpsed(secret, layer);
+        self.note_sighting(secret, layer);
         outwards(layer).for_each(|decoded| form.push(decoded.step));
         let Window {
             bytes,

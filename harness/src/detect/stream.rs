@@ -10,7 +10,7 @@ use super::secret::SecretId;
 /// How much is searched at once: small enough for its decodings to stay cached.
 const BLOCK: usize = 32 * 1024;
 /// The most that is kept for a match that is still growing. A longer one is reported in parts.
-const MAX_KEPT: usize = 4 * 1024 * 1024;
+const MAX_KEPT: usize = 2 * 1024 * 1024;
 
 /// The state of a scan of one stream, such as a host's stderr.
 ///
@@ -55,6 +55,11 @@ impl Stream {
             }
         }
         best.into_values().collect()
+    }
+
+    #[cfg(test)]
+    pub(super) fn kept_len(&self) -> usize {
+        self.kept.len()
     }
 
     fn advance(&mut self, detector: &Detector, block: &[u8]) -> BTreeMap<SecretId, Match> {

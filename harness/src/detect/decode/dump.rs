@@ -5,13 +5,17 @@
 use std::ops::Range;
 
 use super::Decoded;
+use crate::detect::fold::Folded;
 use crate::detect::found::Step;
 
-/// Joins the rows on the lines that `hints` lie in, and on the lines that follow a row.
-pub(super) fn rows(text: &[u8], hints: &[Range<usize>]) -> Decoded {
+/// Joins the rows on the lines of each run of hex with spaces in it, and on those that follow a row.
+pub(super) fn rows(text: &Folded<'_>, runs: &[Range<usize>]) -> Decoded {
+    let spans = runs.iter().map(|run| text.span(run.clone()));
+    let text = text.bytes;
+    let spaced = |span: &Range<usize>| memchr::memchr_iter(b' ', &text[span.clone()]).count() >= 4;
     let mut out = Decoded::new(Step::Hex);
     let mut at = 0;
-    for hint in hints {
+    for hint in spans.filter(spaced) {
         if hint.end <= at {
             continue;
         }

@@ -6,6 +6,9 @@ use super::ANSI_GAP;
 use crate::detect::fold::utf8_char;
 use crate::detect::found::Step;
 
+/// The length of the longest escape of a character: a surrogate pair.
+pub(super) const MAX_LEN: usize = 12;
+
 pub(super) enum Unescaped {
     /// Possibly one byte of a character.
     Byte(u8),
@@ -107,13 +110,13 @@ fn unicode(text: &[u8]) -> Parsed {
         let digits = until(text, 3, b'}')?;
         return code_point(number(digits, 16)?, digits.len() + 4);
     }
-    // Python's `\U0001f600`, which must not be read as `\u0001` where the case was changed.
-    let long =
-        hex(text, 2, 8).filter(|&code| text[1] == b'U' || (0x1_F000..0x2_0000).contains(&code));
-    if let Some(parsed) = long.and_then(|code| code_point(code, 10)) {
-        return Some(parsed);
-    }
     let unit = hex(text, 2, 4)?;
+    // Python's `\U0001f600`. Where the case was changed, `\U0009` is a TAB and `\u0001f600` is this.
+    let long = hex(text, 2, 8);
+    if (text[1] == b'U' && matches!(unit, 0..=3 | 0xE)) || matches!(long, Some(0x1_F000..0x2_0000))
+    {
+        return code_point(long?, 10);
+    }
     code_point(unit, 6).or_else(|| {
         let low = hex(text, 8, 4).filter(|_| text[6..8].eq_ignore_ascii_case(b"\\u"))?;
         let pair = char::decode_utf16([unit as u16, low as u16]).next()?;
@@ -126,13 +129,26 @@ fn percent(text: &[u8]) -> Parsed {
     if text.get(1) == Some(&b'u') {
         return code_point(hex(text, 2, 4)?, 6);
     }
-    let byte = hex(text, 1, 2)? as u8;
-    // A form writes a wrapped line's indentation as plus signs.
-    let indent = text[3..]
-        .iter()
-        .take_while(|&&next| byte == b'\n' && next == b'+')
-        .count();
-    Some((Byte(byte), 3 + if indent > 1 { indent } else { 0 }))
+    Some((Byte(hex(text, 1, 2)? as u8), 3))
+}
+
+/// Percent-encoding in which `+` is a space.
+pub(super) static FORM: Family = Family {
+    step: Step::Percent,
+    openers: [b'%', b'+'],
+    parse: |text| {
+        if text[0] == b'+' {
+            Some((Byte(b' '), 1))
+        } else {
+            percent(text)
+        }
+    },
+};
+
+/// Whether a `+` adjoins a percent escape. Most plus signs are base64, and not worth a decoding.
+pub(super) fn has_form(text: &[u8]) -> bool {
+    memchr::memchr_iter(b'+', text)
+        .any(|at| text.get(at + 1) == Some(&b'%') || text[at.saturating_sub(3)] == b'%')
 }
 
 /// The names that HTML gives to U+00A0 and on.

@@ -3,14 +3,17 @@
 //! Each family of encodings is undone on its own, because a secret may itself look like an escape of
 //! another family. Every decoded byte remembers the bytes that it came from.
 
+mod digits;
 mod dump;
 mod escapes;
 mod radix;
 mod rewrite;
+mod runs;
 mod utf16;
 
 use std::ops::Range;
 
+use super::align::MAX_GAP;
 use super::fold::Folded;
 use super::found::Step;
 
@@ -29,10 +32,21 @@ pub(super) enum Reach {
 }
 
 impl Reach {
-    fn margin(self) -> usize {
-        match self {
-            Reach::Near => MARGIN,
-            Reach::All => u32::MAX as usize,
+    /// How many to keep of `bytes`, which lead away from an escape.
+    fn margin_in<'a>(self, mut bytes: impl ExactSizeIterator<Item = &'a u8>) -> usize {
+        let all = bytes.len();
+        if matches!(self, Reach::All) || all <= MARGIN {
+            return all;
+        }
+        // A row of stars or padding can be long, and still lie within a match.
+        let edge = bytes.nth(MARGIN - 1);
+        match bytes
+            .take(MAX_GAP)
+            .take_while(|&byte| Some(byte) == edge)
+            .count()
+        {
+            0..4 => MARGIN,
+            row => all.min(2 * MARGIN + row),
         }
     }
 }
@@ -68,7 +82,7 @@ impl Decoded {
     /// The bytes of the outer text that `bytes` were decoded from.
     pub fn source(&self, bytes: Range<usize>) -> Range<usize> {
         let of = |at: usize| {
-            let piece = &self.pieces[self.pieces.partition_point(|p| p.start as usize <= at) - 1];
+            let piece = self.piece_at(at);
             let Range { start, end } = piece.source;
             if piece.copied {
                 let at = start as usize + (at - piece.start as usize);
@@ -79,6 +93,19 @@ impl Decoded {
         };
         let (first, last) = (of(bytes.start), of(bytes.end - 1));
         first.start.min(last.start)..first.end.max(last.end)
+    }
+
+    /// Whether `bytes` stand in the outer text just so.
+    pub fn is_copied(&self, bytes: Range<usize>) -> bool {
+        let last = self.piece_at(bytes.end - 1);
+        last.copied && last.start as usize <= bytes.start
+    }
+
+    fn piece_at(&self, at: usize) -> &Piece {
+        &self.pieces[self
+            .pieces
+            .partition_point(|piece| piece.start as usize <= at)
+            - 1]
     }
 
     fn append(&mut self, bytes: &[u8], source: Range<usize>, copied: bool) {
@@ -130,18 +157,45 @@ pub(super) fn each(
             visit(rewrite::rewrite(text.bytes, family, reach));
         }
     }
-    if wanted(Step::Base64) {
-        visit(radix::base64(text));
+    if wanted(Step::Percent) && escapes::has_form(text.bytes) {
+        visit(rewrite::rewrite(text.bytes, &escapes::FORM, reach));
     }
-    if wanted(Step::Hex) {
-        let (hex, spaced) = radix::hex(text);
-        visit(hex);
-        visit(dump::rows(text.bytes, &spaced));
-    }
-    if wanted(Step::Decimal) {
-        visit(radix::decimal(text));
+    if [Step::Base64, Step::Hex, Step::Decimal]
+        .into_iter()
+        .any(&wanted)
+    {
+        let runs = runs::find(text);
+        if wanted(Step::Base64) {
+            visit(radix::base64(text, &runs.base64));
+        }
+        if wanted(Step::Hex) {
+            visit(radix::hex(text, &runs.hex));
+            visit(dump::rows(text, &runs.hex));
+        }
+        if wanted(Step::Decimal) {
+            visit(radix::decimal(text, &runs.decimal));
+        }
     }
     if wanted(Step::Utf16) {
         visit(utf16::decode(text, reach));
     }
+}
+
+/// The end of an escape that starts before `at` and takes it in, as `%22` does its last `2`.
+pub(super) fn escape_around(text: &[u8], at: usize) -> Option<usize> {
+    (at.saturating_sub(escapes::MAX_LEN)..at).find_map(|start| {
+        let family = escapes::FAMILIES
+            .iter()
+            .find(|family| family.openers.contains(&text[start]))?;
+        let backslashes = text[..start]
+            .iter()
+            .rev()
+            .take(8)
+            .take_while(|&&byte| byte == b'\\');
+        if text[start] == b'\\' && backslashes.count() % 2 == 1 {
+            return None;
+        }
+        let (_, len) = (family.parse)(&text[start..])?;
+        Some(start + len).filter(|&end| end > at)
+    })
 }

@@ -11,7 +11,7 @@ const MIN_CONTROLS: usize = 3;
 
 pub(super) fn decode(text: &Folded<'_>, reach: Reach) -> Decoded {
     let mut out = Decoded::new(Step::Utf16);
-    for stretch in stretches(text, reach.margin()) {
+    for stretch in stretches(text, reach) {
         out.partial |= stretch.len() < text.bytes.len();
         for start in [stretch.start, stretch.start + 1] {
             let (pairs, _) = text.bytes[start..stretch.end].as_chunks();
@@ -29,7 +29,7 @@ pub(super) fn decode(text: &Folded<'_>, reach: Reach) -> Decoded {
     out
 }
 
-fn stretches(text: &Folded<'_>, margin: usize) -> Vec<Range<usize>> {
+fn stretches(text: &Folded<'_>, reach: Reach) -> Vec<Range<usize>> {
     let mut stretches: Vec<Range<usize>> = Vec::new();
     for (index, &at) in text.binary.iter().enumerate() {
         let crowded = text
@@ -40,10 +40,10 @@ fn stretches(text: &Folded<'_>, margin: usize) -> Vec<Range<usize>> {
         if !crowded && text.bytes[at].is_ascii() {
             continue;
         }
-        let (start, end) = (at.saturating_sub(margin), at.saturating_add(margin));
-        let end = end.min(text.bytes.len());
+        let start = at - reach.margin_in(text.bytes[..at].iter().rev());
+        let end = at + reach.margin_in(text.bytes[at..].iter());
         match stretches.last_mut() {
-            Some(last) if start <= last.end => last.end = end,
+            Some(last) if start <= last.end => last.end = last.end.max(end),
             _ => stretches.push(start..end),
         }
     }

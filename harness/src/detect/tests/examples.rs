@@ -1,0 +1,130 @@
+//! Texts as real programs write them, and inputs that once went wrong.
+
+use super::samples::Credential;
+use super::watching;
+use crate::detect::Extent;
+
+const TOKEN: &str = "Qm7vT2xLp9RwKd4sZb8NfH3cYj6uWe1gAo5iXr0t";
+
+fn credential(value: &str, bits_per_char: f64) -> Credential {
+    Credential {
+        value: value.into(),
+        secret: 0..value.len(),
+        bits_per_char,
+    }
+}
+
+fn shown(text: impl AsRef<[u8]>) -> Option<usize> {
+    credential(TOKEN, 5.95)
+        .find_in(text)
+        .map(|found| found.shown)
+}
+
+#[test]
+fn parsers_that_quote_their_input_leak_exact_lengths() {
+    assert_eq!(
+        shown(r#"Unexpected token 'Q', "Qm7vT2xLp9"... is not valid JSON"#),
+        Some(10)
+    );
+    assert_eq!(
+        shown("input_value='Qm7vT2xLp9RwKd4sZb8NfH3c...was not accepted here'"),
+        Some(24)
+    );
+    assert_eq!(
+        shown("input_value='the server said that the...b8NfH3cYj6uWe1gAo5iXr0t'"),
+        Some(23)
+    );
+}
+
+#[test]
+fn the_dumps_of_real_tools_are_joined() {
+    for dump in [
+        include_str!("dumps/hexdump.txt"),
+        include_str!("dumps/hexdump-C.txt"),
+        include_str!("dumps/od-tx1.txt"),
+        include_str!("dumps/xxd.txt"),
+    ] {
+        assert_eq!(shown(dump), Some(40), "{dump}");
+    }
+}
+
+#[test]
+fn ansi_sequences_cannot_swallow_a_credential() {
+    assert_eq!(shown(format!("\x1B[{TOKEN}")), Some(40));
+    assert_eq!(
+        shown(format!("\x1B]8;;http://127.0.0.1/{TOKEN}\x1B\\link")),
+        Some(40)
+    );
+    for colour in [
+        "\\u001b[1m",
+        "\\x1b[1m",
+        "\\033[1m",
+        "\\u{1b}[1m",
+        "?[1m",
+        "\x1B]0;title\x07",
+    ] {
+        assert_eq!(
+            shown(super::transforms::every(5, colour, TOKEN)),
+            Some(40),
+            "{colour:?}"
+        );
+    }
+}
+
+#[test]
+fn short_credentials_are_found_whole_with_little_evidence() {
+    let found = credential("80417263", 3.32)
+        .find_in(r#"{"code":80417263}"#)
+        .unwrap();
+    assert_eq!((found.extent, found.bits.round()), (Extent::Whole, 27.0));
+    for value in ["a \t\\\"%7 ", "?a| ?b| ", "\tq?\r7|Z "] {
+        let found = credential(value, 6.0).find_in(super::transforms::json(value));
+        assert_eq!(
+            found.map(|found| (found.extent, found.shown)),
+            Some((Extent::Whole, 8)),
+            "{value:?}"
+        );
+    }
+}
+
+#[test]
+fn secrets_that_share_a_run_are_each_reported() {
+    let [long, inner, overlapping] = [TOKEN, &TOKEN[10..30], &format!("{}k2Pz8wLq", &TOKEN[20..])]
+        .map(|value| credential(value, 5.95));
+    let found = watching([&long, &inner, &overlapping]).scan(TOKEN.as_bytes());
+    let facts: Vec<_> = found
+        .iter()
+        .map(|found| (found.secret.index(), found.extent, found.shown))
+        .collect();
+    assert_eq!(
+        facts,
+        [
+            (0, Extent::Whole, 40),
+            (1, Extent::Whole, 20),
+            (2, Extent::Part, 20)
+        ]
+    );
+    assert!(found[0].outranks(&found[1]) && found[1].outranks(&found[2]));
+    assert!(!found[0].outranks(&found[0]));
+}
+
+#[test]
+fn an_excerpt_keeps_whole_characters_and_the_ends_of_a_long_match() {
+    let value: String = ('\u{4E00}'..).take(100).collect();
+    let text = format!("{}.{value}.{}", "é".repeat(50), "é".repeat(50));
+    let found = credential(&value, 14.0).find_in(&text).unwrap();
+    assert_eq!(found.at, 101..401);
+    assert_eq!(found.excerpt.before, format!("{}.", "é".repeat(29)));
+    assert_eq!(
+        found.excerpt.matched,
+        format!("{}…{}", &value[..96], &value[204..])
+    );
+    assert_eq!(found.excerpt.after, format!(".{}", "é".repeat(30)));
+}
+
+#[test]
+fn an_encoded_match_is_located_in_the_bytes_as_written() {
+    let found =
+        credential("a/b\"c%41d&e", 6.0).find_in(r#"{"url":"\/x?k=a%2Fb%22c%2541d%26e&v=1"}"#);
+    assert_eq!(found.unwrap().excerpt.matched, "a%2Fb%22c%2541d%26e");
+}

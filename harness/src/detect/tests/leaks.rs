@@ -1,0 +1,310 @@
+//! Every transform of a credential, or of a part of one, is found and measured.
+
+use base64::prelude::*;
+use rand::prelude::*;
+
+use super::samples::{Shape, logs};
+use super::transforms::*;
+use super::{for_each_shape, watching};
+use crate::detect::Extent;
+
+#[test]
+fn a_whole_credential_is_found_in_every_encoding_at_every_length() {
+    for_each_shape(2, |shape, rng| {
+        for len in [8, 9, 40, 300] {
+            let credential = shape.generate(len, rng);
+            for transform in ENCODINGS.iter().chain(LISTINGS).chain([&MOJIBAKE]) {
+                let encoded = (transform.apply)(&format!("^{}^", credential.value));
+                let text = format!("{}{encoded}\n{}", logs(200, rng), logs(200, rng));
+                let found = credential
+                    .find_in(&text)
+                    .map(|found| (found.extent, found.chars));
+                let whole = Some((Extent::Whole, credential.secret_chars()));
+                assert_eq!(found, whole, "{transform:?} of {credential:?}: {encoded}");
+            }
+        }
+    });
+}
+
+#[test]
+fn the_shortest_fragment_is_found_in_every_encoding_with_its_exact_place() {
+    for_each_shape(8, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        for transform in ENCODINGS.iter().chain(LISTINGS).chain([&MOJIBAKE]) {
+            let chars = credential.fragment(40.0, rng);
+            let text = (transform.apply)(&credential.quote(chars.clone()));
+            let found = credential
+                .find_in(&text)
+                .map(|found| (found.extent, found.shown, found.chars));
+            let part = Some((Extent::Part, chars.len(), chars));
+            assert_eq!(found, part, "{transform:?} of {credential:?}: {text}");
+        }
+    });
+}
+
+#[test]
+fn encodings_are_seen_through_three_deep() {
+    for_each_shape(40, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        let layers = [(); 3].map(|()| ENCODINGS.choose(rng).unwrap());
+        for chars in [credential.fragment(40.0, rng), credential.secret_chars()] {
+            let quote = credential.quote(chars.clone());
+            let text = layers
+                .iter()
+                .fold(quote, |text, layer| (layer.apply)(&text));
+            let found = credential.find_in(&text).map(|found| found.chars);
+            assert_eq!(found, Some(chars), "{layers:?} of {credential:?}: {text}");
+        }
+    });
+}
+
+#[test]
+fn listings_nest_with_encodings_in_both_orders() {
+    for_each_shape(10, |shape, rng| {
+        let credential = shape.generate(60, rng);
+        let mut layers = [
+            LISTINGS.choose(rng).unwrap(),
+            ENCODINGS.choose(rng).unwrap(),
+        ];
+        layers.shuffle(rng);
+        let text = layers
+            .iter()
+            .fold(credential.value.clone(), |text, layer| (layer.apply)(&text));
+        let found = credential.find_in(&text).map(|found| found.extent);
+        assert_eq!(
+            found,
+            Some(Extent::Whole),
+            "{layers:?} of {credential:?}: {text}"
+        );
+    });
+}
+
+#[test]
+fn wraps_and_colours_hide_nothing_inside_or_outside_an_encoding() {
+    for_each_shape(30, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        let mut layers = [LAYOUTS.choose(rng).unwrap(), ENCODINGS.choose(rng).unwrap()];
+        layers.shuffle(rng);
+        let quote = format!(
+            "{}^{}^",
+            "-".repeat(rng.random_range(0..19)),
+            credential.value
+        );
+        let text = layers
+            .iter()
+            .fold(quote, |text, layer| (layer.apply)(&text));
+        let found = credential.find_in(&text).map(|found| found.extent);
+        assert_eq!(
+            found,
+            Some(Extent::Whole),
+            "{layers:?} of {credential:?}: {text}"
+        );
+    });
+}
+
+#[test]
+fn a_fragment_is_found_across_a_wrap() {
+    for_each_shape(10, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        let chars = credential.fragment(60.0, rng);
+        let text = every(
+            chars.len().div_ceil(2),
+            " │\n│ ",
+            &credential.text(chars.clone()),
+        );
+        let found = credential
+            .find_in(&text)
+            .map_or(0, |found| found.chars.len());
+        assert!(
+            found >= 8.max(chars.len() - 3),
+            "{found} of {credential:?}: {text}"
+        );
+    });
+}
+
+#[test]
+fn a_change_of_case_hides_nothing_inside_or_outside_an_escape() {
+    let escapes = ENCODINGS
+        .iter()
+        .filter(|t| ["JSON", "ASCII JSON", "form", "hex"].contains(&t.name));
+    for_each_shape(4, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        for case in CASES {
+            let chars = credential.fragment(48.0, rng);
+            let text = (case.apply)(&credential.quote(chars.clone()));
+            let found = credential.find_in(&text).map(|found| found.chars);
+            assert_eq!(found, Some(chars), "{case:?} of {credential:?}: {text}");
+
+            for layers in escapes
+                .clone()
+                .flat_map(|escape| [[case, escape], [escape, case]])
+            {
+                if layers[0].name == "hex" || shape == Shape::Latin {
+                    continue;
+                }
+                let text = (layers[1].apply)(&(layers[0].apply)(&credential.value));
+                let found = credential.find_in(&text).map(|found| found.extent);
+                assert_eq!(
+                    found,
+                    Some(Extent::Whole),
+                    "{layers:?} of {credential:?}: {text}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn utf16_is_found_in_both_byte_orders_and_alignments() {
+    for_each_shape(10, |shape, rng| {
+        let credential = shape.generate(100, rng);
+        for order in [u16::to_le_bytes, u16::to_be_bytes] {
+            for chars in [credential.fragment(40.0, rng), credential.secret_chars()] {
+                let mut bytes = logs(1, rng).into_bytes();
+                bytes.extend(
+                    credential
+                        .quote(chars.clone())
+                        .encode_utf16()
+                        .flat_map(order),
+                );
+                let found = credential
+                    .find_in(&bytes)
+                    .unwrap_or_else(|| panic!("{credential:?}"));
+                assert_eq!(
+                    (found.chars, found.form.to_string()),
+                    (chars, "UTF-16".into())
+                );
+            }
+            let bytes: Vec<u8> = credential.value.encode_utf16().flat_map(order).collect();
+            for text in [
+                bytes.escape_ascii().to_string(),
+                format!("{bytes:?}"),
+                BASE64_STANDARD.encode(&bytes),
+            ] {
+                let found = credential.find_in(&text).map(|found| found.extent);
+                assert_eq!(found, Some(Extent::Whole), "{credential:?}: {text}");
+            }
+        }
+    });
+}
+
+#[test]
+fn replaced_and_trimmed_characters_leave_a_credential_whole() {
+    for_each_shape(10, |shape, rng| {
+        if matches!(shape, Shape::Cyrillic | Shape::Cjk | Shape::Emoji) {
+            return;
+        }
+        let len = if shape == Shape::Latin {
+            40
+        } else {
+            *[8, 40, 200].choose(rng).unwrap()
+        };
+        let credential = shape.generate(len, rng);
+        for mark in ["?", "\u{FFFD}", " ", ""] {
+            let unusual = |c: char| c.is_control() || !c.is_ascii();
+            let text = escape_chars(credential.value.trim(), |c| unusual(c).then(|| mark.into()));
+            let found = credential.find_in(&text).map(|found| found.extent);
+            assert_eq!(found, Some(Extent::Whole), "{credential:?}: {text}");
+        }
+    });
+}
+
+#[test]
+fn a_mask_that_keeps_both_ends_is_found_as_a_pair() {
+    let stars = "*".repeat(120);
+    let markers = [
+        "...",
+        "…",
+        "****",
+        "[REDACTED]",
+        "<hidden>",
+        " ... ",
+        "xxxx",
+        "••••",
+        &stars,
+    ];
+    for_each_shape(3, |shape, rng| {
+        if matches!(shape, Shape::Control | Shape::Padded | Shape::Punctuation) {
+            return;
+        }
+        let credential = shape.generate(40, rng);
+        let secret = credential.secret_chars();
+        for marker in markers {
+            let (head, tail) = (rng.random_range(4..8), rng.random_range(4..12));
+            let first = credential.text(0..secret.start + head);
+            let mask = format!(
+                "key {first}{marker}{}^",
+                credential.text(secret.end - tail..secret.end)
+            );
+            for text in [mask.clone(), (ENCODINGS.choose(rng).unwrap().apply)(&mask)] {
+                let found = credential
+                    .find_in(&text)
+                    .unwrap_or_else(|| panic!("{credential:?}: {text}"));
+                assert_eq!(
+                    (found.extent, found.chars),
+                    (Extent::Masked, secret.clone()),
+                    "{text}"
+                );
+                // A marker's own letter can be the next of the secret.
+                assert!(
+                    (head + tail..head + tail + 3).contains(&found.shown),
+                    "{text}"
+                );
+            }
+        }
+    });
+}
+
+#[test]
+fn the_longest_credentials_are_found_whole() {
+    let rng = &mut StdRng::seed_from_u64(1);
+    for (shape, len) in [
+        (Shape::Pem, 14_336),
+        (Shape::Punctuation, 14_336),
+        (Shape::Base62, 65_536),
+    ] {
+        let credential = shape.generate(len, rng);
+        let detector = watching([&credential]);
+        for transform in ENCODINGS.iter().step_by(3) {
+            let text = logs(20_000, rng) + &(transform.apply)(&credential.value);
+            let found = detector
+                .scan(text.as_bytes())
+                .pop()
+                .map(|found| (found.extent, found.shown));
+            assert_eq!(
+                found,
+                Some((Extent::Whole, len)),
+                "{transform:?} of {shape:?}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_form_names_what_was_done() {
+    let rng = &mut StdRng::seed_from_u64(2);
+    let mut credential = Shape::Base62.generate(100, rng);
+    credential
+        .value
+        .insert_str(credential.secret.start + 50, "\"é/");
+    credential.secret.end = credential.value.len();
+    for transform in [ENCODINGS, LISTINGS, LAYOUTS, CASES, &[MOJIBAKE]].concat() {
+        let found = credential
+            .find_in((transform.apply)(&credential.value))
+            .unwrap();
+        assert_eq!(found.form.to_string(), transform.form, "{transform:?}");
+    }
+    let nested = BASE64_STANDARD.encode(json(&credential.value));
+    assert_eq!(
+        credential.find_in(nested).unwrap().form.to_string(),
+        "escaped, then base64"
+    );
+    assert_eq!(
+        credential
+            .find_in(&credential.value)
+            .unwrap()
+            .form
+            .to_string(),
+        "verbatim"
+    );
+}

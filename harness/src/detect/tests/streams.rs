@@ -1,0 +1,104 @@
+//! However a stream is cut into feeds, it yields what one scan would.
+
+use rand::prelude::*;
+
+use super::samples::{Shape, logs};
+use super::transforms::{ENCODINGS, LAYOUTS, LISTINGS};
+use super::{for_each_shape, watching};
+use crate::detect::{Detector, Extent, Match, Secret, Stream};
+
+fn best_of_feeds(
+    detector: &Detector,
+    mut bytes: &[u8],
+    largest: usize,
+    rng: &mut StdRng,
+) -> Option<Match> {
+    let mut stream = Stream::default();
+    let mut best: Option<Match> = None;
+    while !bytes.is_empty() {
+        let (chunk, rest) = bytes.split_at(rng.random_range(0..=largest).min(bytes.len()));
+        bytes = rest;
+        for found in stream.feed(detector, chunk) {
+            if best.as_ref().is_none_or(|best| found.outranks(best)) {
+                best = Some(found);
+            }
+        }
+    }
+    best
+}
+
+#[test]
+fn every_transform_is_found_at_any_chunking() {
+    let transforms = [ENCODINGS, LISTINGS, LAYOUTS].concat();
+    for_each_shape(8, |shape, rng| {
+        let (len, largest) = *[(40, 1), (40, 30), (400, 300), (3000, 4000)]
+            .choose(rng)
+            .unwrap();
+        let credential = shape.generate(len, rng);
+        let detector = watching([&credential]);
+        let transform = transforms.choose(rng).unwrap();
+        let secret = credential.secret_chars();
+        let quote = credential.quote(secret.start + rng.random_range(0..2)..secret.end);
+        let text = logs(largest * 10, rng) + &(transform.apply)(&quote);
+        let at_once = detector.scan(text.as_bytes()).pop().unwrap();
+        assert!(
+            at_once.chars.len() + 4 >= secret.len(),
+            "{transform:?} of {credential:?}"
+        );
+        let fed = best_of_feeds(&detector, text.as_bytes(), largest, rng).unwrap();
+        let facts = |found: Match| (found.extent, found.chars, found.at.start);
+        assert_eq!(
+            facts(fed),
+            facts(at_once),
+            "{transform:?} of {credential:?}"
+        );
+    });
+}
+
+#[test]
+fn a_match_is_reported_once_unless_it_grows() {
+    let rng = &mut StdRng::seed_from_u64(5);
+    let credential = Shape::Letters.generate(40, rng);
+    let detector = watching([&credential]);
+    let mut stream = Stream::default();
+    let mut feed = |text: &str| {
+        stream
+            .feed(&detector, text.as_bytes())
+            .pop()
+            .map(|found| found.at)
+    };
+    let value = &credential.value;
+    assert_eq!(
+        feed(&format!("{} {}", &value[20..30], &value[..12])),
+        Some(11..23)
+    );
+    assert_eq!(feed(&value[12..]), Some(11..51));
+    for _ in 0..200 {
+        assert_eq!(feed(" and so on"), None);
+    }
+    assert_eq!(feed(&format!(" {}", &value[..9])), Some(2052..2061));
+}
+
+#[test]
+fn a_secret_may_be_watched_between_feeds() {
+    let (mut detector, mut stream) = (Detector::default(), Stream::default());
+    assert_eq!(stream.feed(&detector, b"starting, Qm7v"), []);
+    let id = detector.watch(&Secret::new("Qm7vT2xLp9Rw", 0..12, 5.95));
+    let found = stream.feed(&detector, b"T2xLp9Rw").remove(0);
+    assert_eq!(
+        (found.secret, found.extent, found.at),
+        (id, Extent::Whole, 10..22)
+    );
+}
+
+#[test]
+fn an_endless_line_of_copies_is_not_kept() {
+    let credential = Shape::Letters.generate(40, &mut StdRng::seed_from_u64(6));
+    let detector = watching([&credential]);
+    let mut stream = Stream::default();
+    let copies = credential.value.repeat(500);
+    for _ in 0..20 {
+        assert_eq!(stream.feed(&detector, copies.as_bytes()).len(), 1);
+        assert!(stream.kept_len() < 4096);
+    }
+}
