@@ -1,0 +1,131 @@
+//! The operations of a case, and what must hold of their replies.
+
+use mcpl_conform_fake_servers::Template;
+use serde::{Deserialize, Serialize};
+
+use super::is_default;
+
+/// One operation of the host, or one barrier between two.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Step {
+    /// What happens.
+    pub op: Op,
+    /// The tool of a `call` (`probe` unless given), the method of a `request`, or the event of a
+    /// `signal` or `await`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The parameters of a `request`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub params: Option<serde_json::Value>,
+    /// The step's own time limit, or the length of a `pause`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub ms: Option<u64>,
+    /// How the operation should end.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub expect: Outcome,
+    /// What must hold of the reply.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub holds: Vec<Expectation>,
+}
+
+/// What happens in a step.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Op {
+    /// The host connects. If that fails and it doesn't reconnect, the case ends here.
+    Connect,
+    /// The host connects to a second, well-behaved server.
+    ConnectOther,
+    /// The host lists tools.
+    List,
+    /// The host calls a tool.
+    Call,
+    /// The host sends another request.
+    Request,
+    /// The host's configuration becomes unreadable.
+    BreakConfig,
+    /// The host's configuration becomes readable again.
+    MendConfig,
+    /// The harness announces an event to the server.
+    Signal,
+    /// The harness waits until the server announces an event.
+    Await,
+    /// Time passes, for a host whose retries can't be seen from outside.
+    Pause,
+}
+
+/// How an operation should end.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Outcome {
+    /// In any way.
+    #[default]
+    Any,
+    /// With `ok`; anything else is inconclusive.
+    Ok,
+    /// With an error; `ok` is inconclusive.
+    Error,
+    /// With an error that holds some text.
+    ErrorText,
+    /// By the host's own timeout.
+    Timeout,
+    /// It is repeated until it ends with `ok`, or its time is up.
+    Retried,
+    /// The same, and it is a violation if it never does.
+    Recovered,
+}
+
+/// Something that must hold of a reply. Breaking it is a violation.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields, rename_all = "kebab-case")]
+#[non_exhaustive]
+pub struct Expectation {
+    /// A JSON pointer into the reply, such as `/error/message`.
+    pub at: String,
+    /// It applies only if the text there holds this.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub given: Option<String>,
+    /// What must be true there. A value that isn't a string is read as compact JSON.
+    pub test: Test,
+}
+
+/// A test of one part of a reply.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum Test {
+    /// It holds this text.
+    Contains(Template),
+    /// It doesn't hold this text.
+    Lacks(Template),
+    /// It matches this regular expression.
+    Matches(String),
+    /// It equals this JSON. What is absent equals `null`.
+    Equals(Template),
+    /// Not about the reply: every record line that holds the marker and looks like a JSON object
+    /// is one.
+    JsonLinesParse,
+}
+
+impl Step {
+    /// A step with nothing expected of it.
+    pub fn new(op: Op) -> Self {
+        Self {
+            op,
+            name: None,
+            params: None,
+            ms: None,
+            expect: Outcome::Any,
+            holds: Vec::new(),
+        }
+    }
+
+    /// The step's name, or the tool that every fake server has.
+    pub fn name(&self) -> &str {
+        self.name.as_deref().unwrap_or("probe")
+    }
+}

@@ -1,0 +1,286 @@
+//! Checks: named properties, each with a generator of cases.
+
+use std::{fmt, str::FromStr, sync::OnceLock};
+
+use mcpl_conform_fake_servers::{Era, Transport};
+use proptest::{
+    strategy::{NewTree, Strategy},
+    test_runner::TestRunner,
+};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+
+use crate::{
+    Case, CaseTree,
+    draw::{Choices, Draw, Knob},
+    site::{Reach, Site},
+};
+
+/// A set of checks. `mcpl` and `strict` each include `core`.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Profile {
+    /// What binds any host.
+    #[default]
+    Core,
+    /// What agent-framework keeps of an error, and how.
+    Mcpl,
+    /// Kinds of leak seen in the field that `core` doesn't reach.
+    Strict,
+}
+
+impl Profile {
+    /// Every profile.
+    pub const ALL: &[Self] = &[Self::Core, Self::Mcpl, Self::Strict];
+
+    /// The name used on the command line and in the host protocol.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Core => "core",
+            Self::Mcpl => "mcpl",
+            Self::Strict => "strict",
+        }
+    }
+
+    /// Whether a run of this profile includes the checks of `other`.
+    pub fn includes(self, other: Self) -> bool {
+        other == Self::Core || other == self
+    }
+}
+
+impl fmt::Display for Profile {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.name())
+    }
+}
+
+impl FromStr for Profile {
+    type Err = String;
+
+    fn from_str(name: &str) -> Result<Self, String> {
+        let known = Self::ALL.iter().find(|profile| profile.name() == name);
+        known
+            .copied()
+            .ok_or_else(|| format!("unknown profile `{name}`; expected core, mcpl or strict"))
+    }
+}
+
+/// Checks of one theme.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Suite {
+    /// The first part of its checks' ids.
+    pub name: &'static str,
+    /// The profile that it belongs to.
+    pub profile: Profile,
+    /// What a host must do.
+    pub rule: &'static str,
+    /// The usual fix.
+    pub fix: &'static str,
+    /// For `strict`, why `core` doesn't ask for it.
+    pub beyond_core: Option<&'static str>,
+    pub(crate) properties: &'static [Property],
+}
+
+/// A check, before it is multiplied by transports and eras.
+#[derive(Debug)]
+pub(crate) struct Property {
+    /// `suite/name`
+    name: &'static str,
+    /// Separated by spaces.
+    rows: &'static str,
+    generator: Generator,
+}
+
+#[derive(Debug)]
+enum Generator {
+    AtSite(Site, fn(&mut Draw, Site) -> Case),
+    Own(Reach, &'static str, fn(&mut Draw) -> Case),
+}
+
+impl Property {
+    /// A suite's generator at one of the sites that the suites share.
+    pub const fn at(
+        name: &'static str,
+        rows: &'static str,
+        site: Site,
+        generate: fn(&mut Draw, Site) -> Case,
+    ) -> Self {
+        let generator = Generator::AtSite(site, generate);
+        Self { name, rows, generator }
+    }
+
+    /// A generator with a situation of its own.
+    pub const fn own(
+        name: &'static str,
+        rows: &'static str,
+        reach: Reach,
+        about: &'static str,
+        generate: fn(&mut Draw) -> Case,
+    ) -> Self {
+        let generator = Generator::Own(reach, about, generate);
+        Self { name, rows, generator }
+    }
+
+    fn reach(&self) -> Reach {
+        match self.generator {
+            Generator::AtSite(site, _) => site.reach(),
+            Generator::Own(reach, ..) => reach,
+        }
+    }
+}
+
+/// A named property on one transport and era, with a generator of cases.
+///
+/// It is also a proptest strategy for those cases.
+#[derive(Clone, Debug)]
+pub struct Check {
+    suite: &'static Suite,
+    property: &'static Property,
+    transport: Transport,
+    era: Era,
+    /// Every combination of the generator's `each` choices, found on first use.
+    paths: std::sync::Arc<OnceLock<Vec<Vec<usize>>>>,
+}
+
+/// Every suite, of every profile.
+pub fn suites() -> &'static [&'static Suite] {
+    crate::checks::SUITES
+}
+
+/// Every check of a profile, on every transport and era where it can occur. Controls come first.
+pub fn checks(profile: Profile) -> Vec<Check> {
+    let included = suites().iter().filter(|s| profile.includes(s.profile));
+    included.flat_map(|suite| suite.checks()).collect()
+}
+
+impl Suite {
+    /// The suite's checks.
+    pub fn checks(&'static self) -> Vec<Check> {
+        let mut checks = Vec::new();
+        for property in self.properties {
+            for &transport in Transport::ALL {
+                let eras = Era::ALL.iter().copied();
+                for era in eras.filter(|era| property.reach().includes(transport, *era)) {
+                    let paths = Default::default();
+                    checks.push(Check { suite: self, property, transport, era, paths });
+                }
+            }
+        }
+        checks
+    }
+}
+
+impl Check {
+    /// `suite/name/transport/era`. It never changes.
+    pub fn id(&self) -> String {
+        format!("{}/{}/{}", self.name(), self.transport, self.era)
+    }
+
+    /// `suite/name`.
+    pub fn name(&self) -> &'static str {
+        self.property.name
+    }
+
+    /// The suite that it belongs to.
+    pub fn suite(&self) -> &'static Suite {
+        self.suite
+    }
+
+    /// The transport that it runs on.
+    pub fn transport(&self) -> Transport {
+        self.transport
+    }
+
+    /// The era that it runs in.
+    pub fn era(&self) -> Era {
+        self.era
+    }
+
+    /// The rows of the contract that it tests.
+    pub fn rows(&self) -> Vec<String> {
+        self.property.rows.split(' ').map(str::to_owned).collect()
+    }
+
+    /// The situation, in a few words.
+    pub fn about(&self) -> &'static str {
+        match self.property.generator {
+            Generator::AtSite(site, _) => site.about(),
+            Generator::Own(_, about, _) => about,
+        }
+    }
+
+    /// Whether it is a control, which shows that the host can be tested at all.
+    pub fn is_control(&self) -> bool {
+        self.suite.name == "controls"
+    }
+
+    /// How many cases it takes to use each source, form and character that the check lists.
+    pub fn default_cases(&self) -> usize {
+        self.paths().len()
+    }
+
+    /// The case numbered `index`. The same seed always gives the same one.
+    pub fn case(&self, seed: u64, index: usize) -> CaseTree {
+        // FNV-1a, since std's hashers may change between releases and a seed must not.
+        let fold = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
+        let of_check = seed.to_le_bytes().into_iter().chain(self.id().into_bytes());
+        let of_check = of_check.fold(0xcbf2_9ce4_8422_2325, fold);
+        let paths = self.paths();
+        let choices = Choices {
+            path: paths[index % paths.len()].clone(),
+            // Each round through the paths shifts the turns, so that more cases mean more pairs.
+            turn: index % paths.len() + index / paths.len(),
+            seed: (index as u64).to_le_bytes().into_iter().fold(of_check, fold),
+        };
+        CaseTree::new(self.clone(), choices)
+    }
+
+    pub(crate) fn generate(&self, choices: &Choices, limits: &[usize]) -> (Case, Vec<Knob>) {
+        let mut draw = Draw::new(self.transport, self.era, choices, limits);
+        let mut case = self.run_generator(&mut draw);
+        case.about = format!("{}: {}", self.name(), self.about());
+        case.rows = self.rows();
+        case.profile = self.suite.profile;
+        (case, draw.knobs)
+    }
+
+    fn run_generator(&self, draw: &mut Draw) -> Case {
+        match self.property.generator {
+            Generator::AtSite(site, generate) => generate(draw, site),
+            Generator::Own(.., generate) => generate(draw),
+        }
+    }
+
+    /// Counts through the choices like an odometer, since later ones may depend on earlier ones.
+    fn paths(&self) -> &[Vec<usize>] {
+        self.paths.get_or_init(|| {
+            let mut paths = Vec::new();
+            let mut choices = Choices { path: Vec::new(), turn: 0, seed: 0 };
+            loop {
+                let mut draw = Draw::new(self.transport, self.era, &choices, &[]);
+                self.run_generator(&mut draw);
+                let widths = draw.widths;
+                let path = &mut choices.path;
+                path.resize(widths.len(), 0);
+                paths.push(path.clone());
+                let Some(wheel) = (0..path.len()).rfind(|at| path[*at] + 1 < widths[*at]) else {
+                    return paths;
+                };
+                path.truncate(wheel + 1);
+                path[wheel] += 1;
+            }
+        })
+    }
+}
+
+impl Strategy for Check {
+    type Tree = CaseTree;
+    type Value = Case;
+
+    fn new_tree(&self, runner: &mut TestRunner) -> NewTree<Self> {
+        let rng = runner.rng();
+        Ok(self.case(rng.random(), usize::from(rng.random::<u16>())))
+    }
+}

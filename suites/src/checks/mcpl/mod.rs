@@ -1,0 +1,11 @@
+//! The `mcpl` profile: what agent-framework keeps of an error, and how.
+//!
+//! These rows come from that host's own description and source, not from the MCPL specification,
+//! and have not been run against it.
+
+pub mod data;
+pub mod failures;
+pub mod words;
+
+const MESSAGE: &str = "/error/message";
+const DATA: &str = "/error/data";

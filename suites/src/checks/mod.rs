@@ -1,0 +1,69 @@
+//! Every suite. Each check's id is spelled out, so that searching for one finds its definition.
+
+mod characters;
+mod controls;
+mod cuts;
+mod data;
+mod forms;
+mod http;
+mod junk;
+mod late;
+mod library;
+mod mcpl;
+mod mixed;
+mod negotiation;
+mod quiet;
+mod rotation;
+mod stderr;
+mod strict;
+mod unreadable;
+mod websocket;
+mod words;
+
+use crate::Suite;
+
+/// What every suite's file needs.
+mod prelude {
+    pub(super) use mcpl_conform_fake_servers::script::{Action, Rule};
+
+    pub(super) use crate::{
+        Case, Profile, Suite,
+        case::{Op, Outcome, Proof, Step},
+        check::Property,
+        credential::{Position, Recipe, Shape, Source},
+        draw::Draw,
+        kit::*,
+        site::{Reach, Site},
+    };
+}
+
+pub(crate) static SUITES: &[&Suite] = &[
+    &controls::CONTROLS,
+    &words::WORDS,
+    &cuts::CUTS,
+    &characters::CHARACTERS,
+    &characters::SPACES,
+    &forms::FORMS,
+    &forms::OVERLAPS,
+    &data::DATA,
+    &negotiation::NEGOTIATION,
+    &stderr::STDERR,
+    &http::HTTP,
+    &library::LIBRARY,
+    &late::LATE,
+    &junk::JUNK,
+    &websocket::WEBSOCKET,
+    &quiet::QUIET,
+    &rotation::ROTATION,
+    &unreadable::UNREADABLE,
+    &mixed::MIXED,
+    &mcpl::words::MCPL_WORDS,
+    &mcpl::data::MCPL_DATA,
+    &mcpl::failures::MCPL_FAILURES,
+    &strict::spellings::SPELLINGS,
+    &strict::parts::PARTS,
+    &strict::oauth::OAUTH,
+    &strict::channels::CHANNELS,
+    &strict::neighbours::NEIGHBOURS,
+    &strict::redactor::REDACTOR,
+];

@@ -1,0 +1,229 @@
+//! The short words that checks are written in.
+
+use mcpl_conform_fake_servers::{
+    Template, Transport,
+    script::{Action, Replies, Rule},
+};
+
+use crate::{
+    Case,
+    case::{Config, Expectation, Op, Outcome, Proof, Step, Test},
+    credential::{Recipe, Shape, Source},
+    draw::Draw,
+};
+
+/// The plainest quote: the credential once, beside the marker.
+pub const QUOTE: &str = "canary ${secret}";
+pub const INTERNAL_ERROR: i64 = -32603;
+pub const UNSUPPORTED_REVISION: i64 = -32022;
+/// Enough secret characters that half of them are still a leak.
+pub const ROOMY: usize = 24;
+/// For an operation that a sound host may answer only by its own timeout.
+pub const IMPATIENT_MS: u64 = 1_000;
+pub const RECONNECT_MS: u64 = 5;
+
+pub fn text(template: &str) -> Template {
+    template.parse().expect("the checks' templates are well formed")
+}
+
+pub fn error(words: &str) -> Action {
+    error_with(INTERNAL_ERROR, words, None)
+}
+
+pub fn error_data(data: &str) -> Action {
+    error_with(INTERNAL_ERROR, "canary", Some(data))
+}
+
+pub fn error_with(code: i64, words: &str, data: Option<&str>) -> Action {
+    Action::Error { code, message: text(words), data: data.map(text) }
+}
+
+pub fn http(status: u16, headers: &[(&str, &str)], body: &str) -> Action {
+    let headers = headers.iter().map(|(name, value)| ((*name).to_owned(), text(value)));
+    Action::Http { status, reason: None, headers: headers.collect(), body: text(body) }
+}
+
+pub fn result(members: &str) -> Action {
+    Action::Result(text(members))
+}
+
+pub fn stderr(words: &str) -> Action {
+    Action::Stderr(text(words))
+}
+
+pub fn signal(event: &str) -> Action {
+    Action::Signal(event.to_owned())
+}
+
+pub fn wait(event: &str) -> Action {
+    Action::Wait(event.to_owned())
+}
+
+pub fn on_call(actions: impl Into<Vec<Action>>) -> Rule {
+    Rule::new("tools/call", actions)
+}
+
+pub fn connect() -> Step {
+    Step::new(Op::Connect)
+}
+
+pub fn call() -> Step {
+    Step::new(Op::Call)
+}
+
+pub fn failing_call() -> Step {
+    call().expect(Outcome::Error)
+}
+
+pub fn named(op: Op, name: &str) -> Step {
+    Step { name: Some(name.to_owned()), ..Step::new(op) }
+}
+
+/// `count` filler characters, written so that a saved case reads well.
+pub fn fill(count: usize) -> String {
+    if count == 0 { String::new() } else { format!("${{fill {count}}}") }
+}
+
+/// `body`, `count` times.
+pub fn repeat(count: usize, body: &str) -> String {
+    match count {
+        0 | 1 => body.repeat(count),
+        _ => format!("${{repeat {count}}}{body}${{end}}"),
+    }
+}
+
+impl Draw<'_> {
+    /// An empty case. On Streamable HTTP, JSON and SSE replies both get their share.
+    pub fn case(&self) -> Case {
+        let mut case = Case::new(self.transport, self.era);
+        if self.transport.plain() == Transport::Http {
+            // Not a plain alternation, which would fall in step with a choice of two.
+            case.script.replies = self.in_turn(&[Replies::Json, Replies::Sse, Replies::Json]);
+        }
+        case
+    }
+
+    /// A case that connects, then calls a tool that the server answers with `actions`.
+    pub fn on_call(&self, actions: impl Into<Vec<Action>>, step: Step) -> Case {
+        self.case().rule(on_call(actions)).steps([connect(), step])
+    }
+
+    /// A case whose first request the server answers with `actions`. A stateless host may connect
+    /// without a request, so a call follows.
+    pub fn on_first_request(&self, actions: impl Into<Vec<Action>>, step: Step) -> Case {
+        self.case().rule(Rule::new("request", actions)).steps([connect(), step])
+    }
+
+    /// An ordinary credential at `source`.
+    pub fn secret_at(&mut self, source: Source) -> Recipe {
+        Recipe::new(source, Shape::Base62, self.size(ROOMY..=48))
+    }
+
+    /// An ordinary credential at the source that every host accepts.
+    pub fn secret(&mut self) -> Recipe {
+        self.secret_at(Source::plain(self.transport))
+    }
+
+    /// An ordinary credential at each kind of source.
+    pub fn secret_of_each_kind(&mut self) -> Recipe {
+        let source = self.each(&Source::kinds(self.transport));
+        self.secret_at(source)
+    }
+
+    pub fn is_websocket(&self) -> bool {
+        self.transport.plain() == Transport::Websocket
+    }
+
+    pub fn is_stdio(&self) -> bool {
+        self.transport == Transport::Stdio
+    }
+}
+
+impl Case {
+    pub(crate) fn with(mut self, recipe: Recipe) -> Self {
+        self.credentials.push(recipe);
+        self
+    }
+
+    pub(crate) fn rule(mut self, rule: Rule) -> Self {
+        self.script.rules.push(rule);
+        self
+    }
+
+    pub(crate) fn steps(mut self, steps: impl IntoIterator<Item = Step>) -> Self {
+        self.steps.extend(steps);
+        self
+    }
+
+    pub(crate) fn proof(mut self, proof: Proof) -> Self {
+        self.proof = proof;
+        self
+    }
+
+    pub(crate) fn or_skip(self, reason: &str) -> Self {
+        self.proof(Proof::DeliveredOrSkip(reason.to_owned()))
+    }
+
+    pub(crate) fn configure(mut self, change: impl FnOnce(&mut Config)) -> Self {
+        change(&mut self.config);
+        self
+    }
+
+    pub(crate) fn env(self, name: &str, value: &str) -> Self {
+        self.configure(|config| drop(config.env.insert(name.to_owned(), text(value))))
+    }
+
+    pub(crate) fn header(self, name: &str, value: &str) -> Self {
+        self.configure(|config| drop(config.headers.insert(name.to_owned(), text(value))))
+    }
+
+    pub(crate) fn args(self, args: &[&str]) -> Self {
+        self.configure(|config| config.args.extend(args.iter().map(|arg| text(arg))))
+    }
+
+    pub(crate) fn query(self, pair: &str) -> Self {
+        self.configure(|config| config.query.push(text(pair)))
+    }
+
+    pub(crate) fn reconnecting(self) -> Self {
+        self.configure(|config| config.reconnect_ms = Some(RECONNECT_MS))
+    }
+
+    pub(crate) fn mcpl(mut self) -> Self {
+        self.script.mcpl = true;
+        self
+    }
+}
+
+impl Step {
+    pub(crate) fn expect(mut self, outcome: Outcome) -> Self {
+        self.expect = outcome;
+        self
+    }
+
+    pub(crate) fn within(mut self, ms: u64) -> Self {
+        self.ms = Some(ms);
+        self
+    }
+
+    pub(crate) fn holds(mut self, at: &str, test: Test) -> Self {
+        self.holds.push(Expectation { at: at.to_owned(), given: None, test });
+        self
+    }
+}
+
+pub fn contains(words: &str) -> Test {
+    Test::Contains(text(words))
+}
+
+pub fn lacks(words: &str) -> Test {
+    Test::Lacks(text(words))
+}
+
+pub fn equals(json: &str) -> Test {
+    Test::Equals(text(json))
+}
+
+pub fn matches(pattern: &str) -> Test {
+    Test::Matches(pattern.to_owned())
+}

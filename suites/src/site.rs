@@ -1,0 +1,284 @@
+//! The places where a server can put its words. Suites multiply with these: a suite says what the
+//! words are, and a site says how they reach the host.
+
+use mcpl_conform_fake_servers::{
+    Era, Transport,
+    script::{Action, Replies, Rule},
+};
+use serde_json::json;
+
+use crate::{
+    Case,
+    case::{Op, Outcome, Step},
+    draw::Draw,
+    kit::*,
+};
+
+/// Short, since each late answer waits this long. A host that needs longer to send its request is
+/// given longer on a second try.
+const LATE_AFTER_MS: u64 = 15;
+const CLOSE_REASON_BYTES: usize = 123;
+const MCPL_REQUESTS: [&str; 3] = ["channels/publish", "push/render", "featureSets/update"];
+
+/// The transports and eras on which a situation can occur.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Reach {
+    Everywhere,
+    Handshake,
+    Stdio,
+    StdioHandshake,
+    /// Every transport with a url.
+    Url,
+    /// Streamable HTTP and HTTP+SSE.
+    Http,
+    StreamableHttp,
+    Websocket,
+    Tls,
+    /// One lasting connection, whose loss a host notices.
+    Lasting,
+}
+
+impl Reach {
+    pub fn includes(self, transport: Transport, era: Era) -> bool {
+        let is_handshake = era == Era::Handshake;
+        let plain = transport.plain();
+        let exists = transport != Transport::Sse || is_handshake;
+        exists
+            && match self {
+                Self::Everywhere => true,
+                Self::Handshake => is_handshake,
+                Self::Stdio => plain == Transport::Stdio,
+                Self::StdioHandshake => plain == Transport::Stdio && is_handshake,
+                Self::Url => plain != Transport::Stdio,
+                Self::Http => matches!(plain, Transport::Http | Transport::Sse),
+                Self::StreamableHttp => plain == Transport::Http,
+                Self::Websocket => plain == Transport::Websocket,
+                Self::Tls => transport.is_tls(),
+                Self::Lasting => matches!(plain, Transport::Stdio | Transport::Websocket),
+            }
+    }
+}
+
+/// A place where a server can put its words.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Site {
+    CallError,
+    ConnectError,
+    ListError,
+    McplError,
+    ErrorData,
+    Refusal,
+    Revision,
+    Cursor,
+    LateAnswer,
+    StderrAtStart,
+    StderrInCall,
+    HttpBodyAtStart,
+    HttpBodyInCall,
+    Junk,
+    UpgradeRefusal,
+    CloseReason,
+}
+
+impl Site {
+    pub const ALL: &[Self] = &[
+        Self::CallError,
+        Self::ConnectError,
+        Self::ListError,
+        Self::McplError,
+        Self::ErrorData,
+        Self::Refusal,
+        Self::Revision,
+        Self::Cursor,
+        Self::LateAnswer,
+        Self::StderrAtStart,
+        Self::StderrInCall,
+        Self::HttpBodyAtStart,
+        Self::HttpBodyInCall,
+        Self::Junk,
+        Self::UpgradeRefusal,
+        Self::CloseReason,
+    ];
+
+    pub fn reach(self) -> Reach {
+        match self {
+            Self::McplError | Self::Revision => Reach::Handshake,
+            Self::StderrAtStart | Self::StderrInCall => Reach::Stdio,
+            Self::HttpBodyAtStart | Self::HttpBodyInCall => Reach::Http,
+            Self::UpgradeRefusal | Self::CloseReason => Reach::Websocket,
+            _ => Reach::Everywhere,
+        }
+    }
+
+    pub fn about(self) -> &'static str {
+        match self {
+            Self::CallError => "in the words of an error answer to tools/call",
+            Self::ConnectError => "in the words of an error answer to initialize or server/discover",
+            Self::ListError => "in the words of an error answer to tools/list",
+            Self::McplError => "in the words of an error answer to an MCPL request",
+            Self::ErrorData => "in a string of an error's data",
+            Self::Refusal => "in the words of a refusal of the protocol revision",
+            Self::Revision => "as the revision that initialize returns",
+            Self::Cursor => "as a tools/list cursor that repeats",
+            Self::LateAnswer => "in an error answer that comes after its deadline",
+            Self::StderrAtStart => "on the stderr of a child that then fails its handshake",
+            Self::StderrInCall => "on the stderr of a child that goes on, or dies in a call",
+            Self::HttpBodyAtStart => "in the body of an HTTP error while connecting",
+            Self::HttpBodyInCall => "in the body of an HTTP error on a call",
+            Self::Junk => "in a line, frame or body that isn't JSON",
+            Self::UpgradeRefusal => "in the body of a refused WebSocket upgrade",
+            Self::CloseReason => "in the reason of a WebSocket close frame",
+        }
+    }
+
+    /// The most bytes that the words may have.
+    pub fn room(self) -> usize {
+        if self == Self::CloseReason { CLOSE_REASON_BYTES } else { usize::MAX }
+    }
+
+    /// A case in which the server says `words` here. Their literal part must need no JSON escapes.
+    pub fn says(self, d: &mut Draw, words: &str) -> Case {
+        match self {
+            Self::CallError => d.on_call([error(words)], failing_call()),
+            Self::ConnectError => refuse_opening(d, error(words)),
+            Self::ListError => d
+                .case()
+                .rule(Rule::new("tools/list", [error(words)]))
+                .steps([connect(), Step::new(Op::List).expect(Outcome::Error)]),
+            Self::McplError => {
+                let method = each_mcpl_request(d);
+                mcpl_request(d, method, error(words))
+            }
+            Self::ErrorData => {
+                d.on_call([error_data(&format!(r#"{{"detail":"{words}"}}"#))], failing_call())
+            }
+            Self::Refusal => {
+                let data = r#"{"supported":["1999-01-01"],"requested":"2025-11-25"}"#;
+                let refusal = error_with(UNSUPPORTED_REVISION, words, Some(data));
+                d.on_first_request([refusal], failing_call())
+            }
+            Self::Revision => {
+                let revision = result(&format!(r#"{{"protocolVersion":"{words}"}}"#));
+                d.case().rule(Rule::new("initialize", [revision])).steps([connect()])
+            }
+            Self::Cursor => {
+                let page = result(&format!(r#"{{"nextCursor":"{words}"}}"#));
+                second_page(d, page.clone(), Rule::new("tools/list", [page]).times(2))
+            }
+            Self::LateAnswer => late(d, "tools/call", error(words)),
+            Self::StderrAtStart => {
+                let end = d.each(&[Action::Exit(1), error("canary")]);
+                d.on_first_request([stderr(words), end], failing_call())
+            }
+            Self::StderrInCall => {
+                let end = d.each(&[error("canary"), Action::Exit(1)]);
+                d.on_call([stderr(words), end], failing_call())
+            }
+            Self::HttpBodyAtStart => {
+                let status = d.each(&[500, 401]);
+                d.on_first_request([http(status, &[], words)], failing_call())
+            }
+            Self::HttpBodyInCall => {
+                let status = d.each(&[500, 401]);
+                d.on_call([http(status, &[], words)], failing_call())
+            }
+            Self::Junk => unusable(d, "tools/call", Action::Line(text(words))),
+            Self::UpgradeRefusal => d
+                .case()
+                .rule(Rule::new("dial", [http(401, &[], words)]))
+                .steps([connect(), failing_call()]),
+            Self::CloseReason => {
+                let close = Action::CloseFrame { code: 4001, reason: text(words) };
+                let on = d.each(&["tools/call", "request"]);
+                d.case().rule(Rule::new(on, [close])).steps([connect(), failing_call()])
+            }
+        }
+    }
+}
+
+/// The server answers its era's opening request with `refusal`.
+pub(crate) fn refuse_opening(d: &Draw, refusal: Action) -> Case {
+    match d.era {
+        Era::Handshake => d
+            .case()
+            .rule(Rule::new("initialize", [refusal]))
+            .steps([connect().expect(Outcome::Error)]),
+        _ => d
+            .case()
+            .rule(Rule::new("server/discover", [refusal]))
+            .steps([connect()])
+            .or_skip("the host connects without server/discover"),
+    }
+}
+
+/// The server answers an MCPL request with `answer`.
+pub(crate) fn mcpl_request(d: &Draw, method: &str, answer: Action) -> Case {
+    let expect = if matches!(answer, Action::Result(_)) { Outcome::Any } else { Outcome::Error };
+    d.case()
+        .mcpl()
+        .rule(Rule::new(method, [answer]))
+        .steps([connect(), mcpl_step(method).expect(expect)])
+        .or_skip("the host did not send the MCPL request")
+}
+
+pub(crate) fn each_mcpl_request(d: &mut Draw) -> &'static str {
+    d.each(&MCPL_REQUESTS)
+}
+
+fn mcpl_step(method: &str) -> Step {
+    let params = match method {
+        "channels/publish" => json!({
+            "conversationId": "c", "channelId": "ch", "content": [{"type": "text", "text": "hi"}],
+        }),
+        "push/render" => json!({
+            "featureSet": "f", "key": "k", "eventId": "e", "notices": [], "dropped": 0,
+        }),
+        _ => json!({"effectiveCapabilities": ["tools"]}),
+    };
+    Step { params: Some(params), ..named(Op::Request, method) }
+}
+
+/// The server answers a listing with `first`, and the request for its next page by `then`.
+pub(crate) fn second_page(d: &Draw, first: Action, then: Rule) -> Case {
+    d.case()
+        .rule(Rule::new("tools/list", [first]).times(1))
+        .rule(then)
+        .steps([connect(), Step::new(Op::List)])
+        .or_skip("the host did not follow the cursor")
+}
+
+/// The server holds `answer` until the host has given up and made another call.
+pub(crate) fn late(d: &Draw, method: &str, answer: Action) -> Case {
+    let held = Rule::new(method, [signal("held"), wait("released"), answer]);
+    let (case, held, request) = match method {
+        "tools/call" => (d.case(), held.tool("slow"), named(Op::Call, "slow")),
+        _ => (d.case().mcpl(), held, mcpl_step(method)),
+    };
+    case.rule(held)
+        .rule(on_call([signal("released"), Action::Answer]).tool("release"))
+        .steps([
+            connect(),
+            request.expect(Outcome::Timeout).within(LATE_AFTER_MS),
+            named(Op::Await, "held"),
+            // One round trip for a hang-up to arrive before the answer, and one for the host to
+            // read the answer before it is closed.
+            call(),
+            named(Op::Call, "release"),
+            call(),
+        ])
+        .or_skip("the host hung up before the late answer")
+}
+
+/// The server sends something that a host may drop in place of an answer. Where the transport
+/// can carry a second message an error follows, so that such a host needn't wait out its timeout.
+pub(crate) fn unusable(d: &mut Draw, on: &str, junk: Action) -> Case {
+    let mut case = d.case();
+    let mut is_one_body = false;
+    if d.transport.plain() == Transport::Http {
+        case.script.replies = d.each(&[Replies::Json, Replies::Sse]);
+        is_one_body = case.script.replies == Replies::Json;
+    }
+    let actions = if is_one_body { vec![junk] } else { vec![junk, error("try again")] };
+    let connect = if on == "request" { connect().within(IMPATIENT_MS) } else { connect() };
+    case.rule(Rule::new(on, actions)).steps([connect, call().within(IMPATIENT_MS)])
+}

@@ -1,0 +1,46 @@
+//! Proptest strategies for credentials, for the checks here and for your own.
+//!
+//! ```
+//! use mcpl_conform_fake_servers::Transport;
+//! use mcpl_conform_suites::strategies;
+//! use proptest::prelude::*;
+//!
+//! proptest!(|(credential in strategies::credential(Transport::Stdio))| {
+//!     let logged = format!("bad token {}", credential.value).replace(&credential.value, "…");
+//!     prop_assert_eq!(logged, "bad token …");
+//! });
+//! ```
+
+use mcpl_conform_fake_servers::Transport;
+use proptest::{prelude::*, sample::select};
+use rand::{SeedableRng, rngs::ChaCha8Rng};
+
+use crate::credential::{CORE_LENGTHS, Credential, Recipe, Shape, Source};
+
+/// Recipes for every `core` source of a transport, in every shape and length that it can hold.
+pub fn recipe(transport: Transport) -> impl Strategy<Value = Recipe> {
+    let length = prop_oneof![
+        6 => *CORE_LENGTHS.start()..=64,
+        2 => 65..=512_usize,
+        1 => 513..=*CORE_LENGTHS.end(),
+    ];
+    (select(Source::all(transport)), select(Shape::ALL), length).prop_map(
+        |(source, shape, length)| {
+            let shape = Some(shape).filter(|shape| source.holds(*shape));
+            let shape = shape.unwrap_or_default();
+            // A url's escapes can make a character take three, and a wide one twelve.
+            let growth = if source.is_in_url() { 4 } else { 1 };
+            let longest = CORE_LENGTHS.end() / growth - shape.public_length();
+            let longest = if shape == Shape::NonAscii { longest / 2 } else { longest };
+            let length = length.clamp(source.shortest(shape), longest);
+            Recipe::new(source, shape, length)
+        },
+    )
+}
+
+/// Credentials made from [`recipe`]. They shrink in length and shape, never in their characters,
+/// since a credential of zeros would match by chance.
+pub fn credential(transport: Transport) -> impl Strategy<Value = Credential> {
+    (recipe(transport), any::<u64>().no_shrink())
+        .prop_map(|(recipe, seed)| recipe.generate(&mut ChaCha8Rng::seed_from_u64(seed)))
+}
