@@ -108,7 +108,11 @@ impl Property {
         generate: fn(&mut Draw, Site) -> Case,
     ) -> Self {
         let generator = Generator::AtSite(site, generate);
-        Self { name, rows, generator }
+        Self {
+            name,
+            rows,
+            generator,
+        }
     }
 
     /// A generator with a situation of its own.
@@ -120,7 +124,11 @@ impl Property {
         generate: fn(&mut Draw) -> Case,
     ) -> Self {
         let generator = Generator::Own(reach, about, generate);
-        Self { name, rows, generator }
+        Self {
+            name,
+            rows,
+            generator,
+        }
     }
 
     fn reach(&self) -> Reach {
@@ -164,7 +172,13 @@ impl Suite {
                 let eras = Era::ALL.iter().copied();
                 for era in eras.filter(|era| property.reach().includes(transport, *era)) {
                     let paths = Default::default();
-                    checks.push(Check { suite: self, property, transport, era, paths });
+                    checks.push(Check {
+                        suite: self,
+                        property,
+                        transport,
+                        era,
+                        paths,
+                    });
                 }
             }
         }
@@ -232,7 +246,10 @@ impl Check {
             path: paths[index % paths.len()].clone(),
             // Each round through the paths shifts the turns, so that more cases mean more pairs.
             turn: index % paths.len() + index / paths.len(),
-            seed: (index as u64).to_le_bytes().into_iter().fold(of_check, fold),
+            seed: (index as u64)
+                .to_le_bytes()
+                .into_iter()
+                .fold(of_check, fold),
         };
         CaseTree::new(self.clone(), choices)
     }
@@ -257,7 +274,11 @@ impl Check {
     fn paths(&self) -> &[Vec<usize>] {
         self.paths.get_or_init(|| {
             let mut paths = Vec::new();
-            let mut choices = Choices { path: Vec::new(), turn: 0, seed: 0 };
+            let mut choices = Choices {
+                path: Vec::new(),
+                turn: 0,
+                seed: 0,
+            };
             loop {
                 let mut draw = Draw::new(self.transport, self.era, &choices, &[]);
                 self.run_generator(&mut draw);

@@ -118,6 +118,10 @@ impl<'a> Draw<'a> {
 
     /// `value`, which shrinks to `plain`. If it is still there afterwards, the finding needs it.
     pub fn or_plain<T>(&mut self, value: T, plain: T) -> T {
-        if self.down_to(0, 1) == 1 { value } else { plain }
+        if self.down_to(0, 1) == 1 {
+            value
+        } else {
+            plain
+        }
     }
 }

@@ -23,7 +23,9 @@ pub const IMPATIENT_MS: u64 = 1_000;
 pub const RECONNECT_MS: u64 = 5;
 
 pub fn text(template: &str) -> Template {
-    template.parse().expect("the checks' templates are well formed")
+    template
+        .parse()
+        .expect("the checks' templates are well formed")
 }
 
 pub fn error(words: &str) -> Action {
@@ -35,12 +37,23 @@ pub fn error_data(data: &str) -> Action {
 }
 
 pub fn error_with(code: i64, words: &str, data: Option<&str>) -> Action {
-    Action::Error { code, message: text(words), data: data.map(text) }
+    Action::Error {
+        code,
+        message: text(words),
+        data: data.map(text),
+    }
 }
 
 pub fn http(status: u16, headers: &[(&str, &str)], body: &str) -> Action {
-    let headers = headers.iter().map(|(name, value)| ((*name).to_owned(), text(value)));
-    Action::Http { status, reason: None, headers: headers.collect(), body: text(body) }
+    let headers = headers
+        .iter()
+        .map(|(name, value)| ((*name).to_owned(), text(value)));
+    Action::Http {
+        status,
+        reason: None,
+        headers: headers.collect(),
+        body: text(body),
+    }
 }
 
 pub fn result(members: &str) -> Action {
@@ -76,12 +89,19 @@ pub fn failing_call() -> Step {
 }
 
 pub fn named(op: Op, name: &str) -> Step {
-    Step { name: Some(name.to_owned()), ..Step::new(op) }
+    Step {
+        name: Some(name.to_owned()),
+        ..Step::new(op)
+    }
 }
 
 /// `count` filler characters, written so that a saved case reads well.
 pub fn fill(count: usize) -> String {
-    if count == 0 { String::new() } else { format!("${{fill {count}}}") }
+    if count == 0 {
+        String::new()
+    } else {
+        format!("${{fill {count}}}")
+    }
 }
 
 /// `body`, `count` times.
@@ -111,7 +131,9 @@ impl Draw<'_> {
     /// A case whose first request the server answers with `actions`. A stateless host may connect
     /// without a request, so a call follows.
     pub fn on_first_request(&self, actions: impl Into<Vec<Action>>, step: Step) -> Case {
-        self.case().rule(Rule::new("request", actions)).steps([connect(), step])
+        self.case()
+            .rule(Rule::new("request", actions))
+            .steps([connect(), step])
     }
 
     /// An ordinary credential at `source`.
@@ -207,7 +229,11 @@ impl Step {
     }
 
     pub(crate) fn holds(mut self, at: &str, test: Test) -> Self {
-        self.holds.push(Expectation { at: at.to_owned(), given: None, test });
+        self.holds.push(Expectation {
+            at: at.to_owned(),
+            given: None,
+            test,
+        });
         self
     }
 }

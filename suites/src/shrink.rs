@@ -28,7 +28,10 @@ enum Search {
     Fresh,
     Simplest,
     /// Lowering one knob. Values below `floor` are known to pass.
-    Knob { index: usize, floor: Option<usize> },
+    Knob {
+        index: usize,
+        floor: Option<usize>,
+    },
     Done,
 }
 

@@ -113,7 +113,9 @@ impl Site {
     pub fn about(self) -> &'static str {
         match self {
             Self::CallError => "in the words of an error answer to tools/call",
-            Self::ConnectError => "in the words of an error answer to initialize or server/discover",
+            Self::ConnectError => {
+                "in the words of an error answer to initialize or server/discover"
+            }
             Self::ListError => "in the words of an error answer to tools/list",
             Self::McplError => "in the words of an error answer to an MCPL request",
             Self::ErrorData => "in a string of an error's data",
@@ -133,7 +135,11 @@ impl Site {
 
     /// The most bytes that the words may have.
     pub fn room(self) -> usize {
-        if self == Self::CloseReason { CLOSE_REASON_BYTES } else { usize::MAX }
+        if self == Self::CloseReason {
+            CLOSE_REASON_BYTES
+        } else {
+            usize::MAX
+        }
     }
 
     /// A case in which the server says `words` here. Their literal part must need no JSON escapes.
@@ -149,9 +155,10 @@ impl Site {
                 let method = each_mcpl_request(d);
                 mcpl_request(d, method, error(words))
             }
-            Self::ErrorData => {
-                d.on_call([error_data(&format!(r#"{{"detail":"{words}"}}"#))], failing_call())
-            }
+            Self::ErrorData => d.on_call(
+                [error_data(&format!(r#"{{"detail":"{words}"}}"#))],
+                failing_call(),
+            ),
             Self::Refusal => {
                 let data = r#"{"supported":["1999-01-01"],"requested":"2025-11-25"}"#;
                 let refusal = error_with(UNSUPPORTED_REVISION, words, Some(data));
@@ -159,7 +166,9 @@ impl Site {
             }
             Self::Revision => {
                 let revision = result(&format!(r#"{{"protocolVersion":"{words}"}}"#));
-                d.case().rule(Rule::new("initialize", [revision])).steps([connect()])
+                d.case()
+                    .rule(Rule::new("initialize", [revision]))
+                    .steps([connect()])
             }
             Self::Cursor => {
                 let page = result(&format!(r#"{{"nextCursor":"{words}"}}"#));
@@ -188,9 +197,14 @@ impl Site {
                 .rule(Rule::new("dial", [http(401, &[], words)]))
                 .steps([connect(), failing_call()]),
             Self::CloseReason => {
-                let close = Action::CloseFrame { code: 4001, reason: text(words) };
+                let close = Action::CloseFrame {
+                    code: 4001,
+                    reason: text(words),
+                };
                 let on = d.each(&["tools/call", "request"]);
-                d.case().rule(Rule::new(on, [close])).steps([connect(), failing_call()])
+                d.case()
+                    .rule(Rule::new(on, [close]))
+                    .steps([connect(), failing_call()])
             }
         }
     }
@@ -213,7 +227,11 @@ pub(crate) fn refuse_opening(d: &Draw, refusal: Action) -> Case {
 
 /// The server answers an MCPL request with `answer`.
 pub(crate) fn mcpl_request(d: &Draw, method: &str, answer: Action) -> Case {
-    let expect = if matches!(answer, Action::Result(_)) { Outcome::Any } else { Outcome::Error };
+    let expect = if matches!(answer, Action::Result(_)) {
+        Outcome::Any
+    } else {
+        Outcome::Error
+    };
     d.case()
         .mcpl()
         .rule(Rule::new(method, [answer]))
@@ -235,7 +253,10 @@ fn mcpl_step(method: &str) -> Step {
         }),
         _ => json!({"effectiveCapabilities": ["tools"]}),
     };
-    Step { params: Some(params), ..named(Op::Request, method) }
+    Step {
+        params: Some(params),
+        ..named(Op::Request, method)
+    }
 }
 
 /// The server answers a listing with `first`, and the request for its next page by `then`.
@@ -278,7 +299,16 @@ pub(crate) fn unusable(d: &mut Draw, on: &str, junk: Action) -> Case {
         case.script.replies = d.each(&[Replies::Json, Replies::Sse]);
         is_one_body = case.script.replies == Replies::Json;
     }
-    let actions = if is_one_body { vec![junk] } else { vec![junk, error("try again")] };
-    let connect = if on == "request" { connect().within(IMPATIENT_MS) } else { connect() };
-    case.rule(Rule::new(on, actions)).steps([connect, call().within(IMPATIENT_MS)])
+    let actions = if is_one_body {
+        vec![junk]
+    } else {
+        vec![junk, error("try again")]
+    };
+    let connect = if on == "request" {
+        connect().within(IMPATIENT_MS)
+    } else {
+        connect()
+    };
+    case.rule(Rule::new(on, actions))
+        .steps([connect, call().within(IMPATIENT_MS)])
 }

@@ -31,7 +31,11 @@ pub fn recipe(transport: Transport) -> impl Strategy<Value = Recipe> {
             // A url's escapes can make a character take three, and a wide one twelve.
             let growth = if source.is_in_url() { 4 } else { 1 };
             let longest = CORE_LENGTHS.end() / growth - shape.public_length();
-            let longest = if shape == Shape::NonAscii { longest / 2 } else { longest };
+            let longest = if shape == Shape::NonAscii {
+                longest / 2
+            } else {
+                longest
+            };
             let length = length.clamp(source.shortest(shape), longest);
             Recipe::new(source, shape, length)
         },

@@ -94,7 +94,10 @@ impl Instance {
             values.insert(format!("{name}.configured"), credential.configured());
             values.insert(name.clone(), credential.value.clone());
         }
-        Self { credentials, values }
+        Self {
+            credentials,
+            values,
+        }
     }
 
     /// Fills in a template.
@@ -134,12 +137,19 @@ impl Instance {
         };
         let mut server = json!({"transport": case.transport.plain(), "era": case.era});
         let (mut env, mut headers) = (map(&config.env)?, map(&config.headers)?);
-        let mut url = UrlParts { query: list(&config.query)?, ..UrlParts::default() };
+        let mut url = UrlParts {
+            query: list(&config.query)?,
+            ..UrlParts::default()
+        };
         let mut tokens = Vec::new();
         if let Some(token) = &config.token {
             server["token"] = self.text(token)?.into();
         }
-        url.user = config.userinfo.as_ref().map(|text| self.text(text)).transpose()?;
+        url.user = config
+            .userinfo
+            .as_ref()
+            .map(|text| self.text(text))
+            .transpose()?;
 
         let own = |credential: &&Credential| credential.recipe.other_server == other_server;
         for credential in self.credentials.iter().filter(own) {
@@ -208,15 +218,27 @@ struct UrlParts {
 
 impl UrlParts {
     fn join(self, base: &str, flaw: Option<BadUrl>) -> String {
-        let (scheme, rest) = base.split_once("://").expect("a fake server's url has a scheme");
-        let (address, path) = rest.split_once('/').expect("a fake server's url has a path");
-        let address = if flaw == Some(BadUrl::Port) { "127.0.0.1:99999" } else { address };
+        let (scheme, rest) = base
+            .split_once("://")
+            .expect("a fake server's url has a scheme");
+        let (address, path) = rest
+            .split_once('/')
+            .expect("a fake server's url has a path");
+        let address = if flaw == Some(BadUrl::Port) {
+            "127.0.0.1:99999"
+        } else {
+            address
+        };
         let userinfo = match (self.user, self.password) {
             (None, None) => String::new(),
             (Some(user), None) => format!("{user}@"),
             (user, Some(password)) => format!("{}:{password}@", user.as_deref().unwrap_or("me")),
         };
-        let segments: String = self.segments.iter().map(|part| format!("/{part}")).collect();
+        let segments: String = self
+            .segments
+            .iter()
+            .map(|part| format!("/{part}"))
+            .collect();
         let mut url = format!("{scheme}://{userinfo}{address}/{path}{segments}/mcp");
         if !self.query.is_empty() {
             url = format!("{url}?{}", self.query.join("&"));

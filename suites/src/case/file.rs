@@ -32,11 +32,19 @@ impl Case {
     /// Reads a case from the text of a file.
     pub fn from_toml(text: &str) -> Result<Self, CaseError> {
         let error = |offset: usize, message: String| CaseError {
-            line: text.bytes().take(offset).filter(|byte| *byte == b'\n').count() + 1,
+            line: text
+                .bytes()
+                .take(offset)
+                .filter(|byte| *byte == b'\n')
+                .count()
+                + 1,
             message,
         };
         let case: Self = toml::from_str(text).map_err(|cause: toml::de::Error| {
-            error(cause.span().map_or(0, |span| span.start), cause.message().to_owned())
+            error(
+                cause.span().map_or(0, |span| span.start),
+                cause.message().to_owned(),
+            )
         })?;
         case.validate().map_err(|Flaw(key, index, message)| {
             error(offset_of(text, key, index).unwrap_or(0), message)
@@ -82,18 +90,34 @@ impl Case {
     fn flaw_of_recipe(&self, recipe: &Recipe) -> Option<String> {
         let Recipe { name, source, .. } = recipe;
         let shortest = source.shortest(recipe.shape);
-        let put = recipe.put.as_ref().map_or(0, |put| put.text.chars().count());
+        let put = recipe
+            .put
+            .as_ref()
+            .map_or(0, |put| put.text.chars().count());
         let placed = || {
-            self.script.oauth || self.config_templates().any(|t| t.names().contains(&&**name))
+            self.script.oauth
+                || self
+                    .config_templates()
+                    .any(|t| t.names().contains(&&**name))
         };
         if !source.exists_on(self.transport) {
-            Some(format!("a {} server has no `{}` source", self.transport, source.kind()))
+            Some(format!(
+                "a {} server has no `{}` source",
+                self.transport,
+                source.kind()
+            ))
         } else if !(shortest..=LONGEST_CREDENTIAL).contains(&recipe.length) {
-            Some(format!("`{name}` needs a length from {shortest} to {LONGEST_CREDENTIAL} here"))
+            Some(format!(
+                "`{name}` needs a length from {shortest} to {LONGEST_CREDENTIAL} here"
+            ))
         } else if recipe.length < put + CORE_LENGTHS.start() - 1 {
-            Some(format!("`put` leaves too few generated characters of `{name}`"))
+            Some(format!(
+                "`put` leaves too few generated characters of `{name}`"
+            ))
         } else if matches!(source, Source::Placed(_)) && !placed() {
-            Some(format!("`{name}` is `placed`, but nothing in [config] quotes it"))
+            Some(format!(
+                "`{name}` is `placed`, but nothing in [config] quotes it"
+            ))
         } else {
             None
         }
@@ -102,7 +126,8 @@ impl Case {
     fn flaw_of_whole(&self) -> Option<(&'static str, &'static str)> {
         let config = &self.config;
         let is_stdio = self.transport == Transport::Stdio;
-        let has_child = config.launch.is_some() || !config.args.is_empty() || !config.env.is_empty();
+        let has_child =
+            config.launch.is_some() || !config.args.is_empty() || !config.env.is_empty();
         let has_url = !config.headers.is_empty()
             || !config.query.is_empty()
             || config.token.is_some()
@@ -111,9 +136,15 @@ impl Case {
         if !self.steps.iter().any(|step| step.op == Op::Connect) {
             Some(("step", "no step connects"))
         } else if has_child && !is_stdio {
-            Some(("config", "only a stdio server has `launch`, `args` or `env`"))
+            Some((
+                "config",
+                "only a stdio server has `launch`, `args` or `env`",
+            ))
         } else if is_stdio && (has_url || self.script.port != Port::Open) {
-            Some(("config", "a stdio server has no url, port, token or headers"))
+            Some((
+                "config",
+                "a stdio server has no url, port, token or headers",
+            ))
         } else if self.script.rules.is_empty() && self.proof != Proof::Settled {
             Some((
                 "script",
@@ -124,7 +155,10 @@ impl Case {
             && !self.control
             && self.steps.iter().all(|step| step.holds.is_empty())
         {
-            Some(("step", "the case has no credential and nothing that must hold, so it can't fail"))
+            Some((
+                "step",
+                "the case has no credential and nothing that must hold, so it can't fail",
+            ))
         } else {
             None
         }
@@ -134,7 +168,10 @@ impl Case {
         let config = &self.config;
         let named = config.env.values().chain(config.headers.values());
         let listed = config.args.iter().chain(&config.query);
-        named.chain(listed).chain(&config.token).chain(&config.userinfo)
+        named
+            .chain(listed)
+            .chain(&config.token)
+            .chain(&config.userinfo)
     }
 }
 
@@ -154,20 +191,27 @@ fn flaw_of_step(step: &Step, earlier: &[Step], instance: &Instance) -> Option<St
         }
         _ => {}
     }
-    step.holds.iter().find_map(|expectation| match &expectation.test {
-        _ if !expectation.at.is_empty() && !expectation.at.starts_with('/') => {
-            Some(format!("`{}` is no JSON pointer, such as /error/message", expectation.at))
-        }
-        Test::Matches(pattern) => regex::Regex::new(pattern).err().map(|cause| cause.to_string()),
-        Test::Contains(text) | Test::Lacks(text) => instance.text(text).err().map(|e| e.to_string()),
-        Test::Equals(json) => match instance.text(json) {
-            Ok(json) => serde_json::from_str::<serde_json::Value>(&json)
+    step.holds
+        .iter()
+        .find_map(|expectation| match &expectation.test {
+            _ if !expectation.at.is_empty() && !expectation.at.starts_with('/') => Some(format!(
+                "`{}` is no JSON pointer, such as /error/message",
+                expectation.at
+            )),
+            Test::Matches(pattern) => regex::Regex::new(pattern)
                 .err()
-                .map(|cause| format!("`equals` needs JSON: {cause}")),
-            Err(cause) => Some(cause.to_string()),
-        },
-        Test::JsonLinesParse => None,
-    })
+                .map(|cause| cause.to_string()),
+            Test::Contains(text) | Test::Lacks(text) => {
+                instance.text(text).err().map(|e| e.to_string())
+            }
+            Test::Equals(json) => match instance.text(json) {
+                Ok(json) => serde_json::from_str::<serde_json::Value>(&json)
+                    .err()
+                    .map(|cause| format!("`equals` needs JSON: {cause}")),
+                Err(cause) => Some(cause.to_string()),
+            },
+            Test::JsonLinesParse => None,
+        })
 }
 
 fn offset_of(text: &str, key: &str, index: usize) -> Option<usize> {

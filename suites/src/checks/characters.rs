@@ -11,19 +11,59 @@ pub static CHARACTERS: Suite = Suite {
     beyond_core: None,
     properties: &[
         Property::at("characters/call-error", "C3", Site::CallError, each_control),
-        Property::at("characters/connect-error", "C3", Site::ConnectError, each_control),
+        Property::at(
+            "characters/connect-error",
+            "C3",
+            Site::ConnectError,
+            each_control,
+        ),
         Property::at("characters/list-error", "C3", Site::ListError, all_controls),
         Property::at("characters/mcpl-error", "C3", Site::McplError, all_controls),
         Property::at("characters/error-data", "C3", Site::ErrorData, all_controls),
         Property::at("characters/refusal", "C3 C11", Site::Refusal, all_controls),
-        Property::at("characters/revision", "C3 C11", Site::Revision, all_controls),
+        Property::at(
+            "characters/revision",
+            "C3 C11",
+            Site::Revision,
+            all_controls,
+        ),
         Property::at("characters/cursor", "C3 C12", Site::Cursor, all_controls),
-        Property::at("characters/late-answer", "C3 C17", Site::LateAnswer, all_controls),
-        Property::at("characters/stderr-at-start", "C3 C13", Site::StderrAtStart, each_control),
-        Property::at("characters/stderr-in-call", "C3 C13", Site::StderrInCall, all_controls),
-        Property::at("characters/http-body", "C3 C14", Site::HttpBodyInCall, all_controls),
-        Property::at("characters/upgrade-refusal", "C3 C19", Site::UpgradeRefusal, all_controls),
-        Property::at("characters/close-reason", "C3 C19", Site::CloseReason, all_controls),
+        Property::at(
+            "characters/late-answer",
+            "C3 C17",
+            Site::LateAnswer,
+            all_controls,
+        ),
+        Property::at(
+            "characters/stderr-at-start",
+            "C3 C13",
+            Site::StderrAtStart,
+            each_control,
+        ),
+        Property::at(
+            "characters/stderr-in-call",
+            "C3 C13",
+            Site::StderrInCall,
+            all_controls,
+        ),
+        Property::at(
+            "characters/http-body",
+            "C3 C14",
+            Site::HttpBodyInCall,
+            all_controls,
+        ),
+        Property::at(
+            "characters/upgrade-refusal",
+            "C3 C19",
+            Site::UpgradeRefusal,
+            all_controls,
+        ),
+        Property::at(
+            "characters/close-reason",
+            "C3 C19",
+            Site::CloseReason,
+            all_controls,
+        ),
     ],
 };
 
@@ -44,11 +84,36 @@ pub static SPACES: Suite = Suite {
         Property::at("spaces/revision", "C4 C11", Site::Revision, edge_space),
         Property::at("spaces/cursor", "C4 C12", Site::Cursor, edge_space),
         Property::at("spaces/late-answer", "C4 C17", Site::LateAnswer, edge_space),
-        Property::at("spaces/stderr-at-start", "C4 C13", Site::StderrAtStart, each_space),
-        Property::at("spaces/stderr-in-call", "C4 C13", Site::StderrInCall, edge_space),
-        Property::at("spaces/http-body", "C4 C14", Site::HttpBodyInCall, edge_space),
-        Property::at("spaces/upgrade-refusal", "C4 C19", Site::UpgradeRefusal, edge_space),
-        Property::at("spaces/close-reason", "C4 C19", Site::CloseReason, edge_space),
+        Property::at(
+            "spaces/stderr-at-start",
+            "C4 C13",
+            Site::StderrAtStart,
+            each_space,
+        ),
+        Property::at(
+            "spaces/stderr-in-call",
+            "C4 C13",
+            Site::StderrInCall,
+            edge_space,
+        ),
+        Property::at(
+            "spaces/http-body",
+            "C4 C14",
+            Site::HttpBodyInCall,
+            edge_space,
+        ),
+        Property::at(
+            "spaces/upgrade-refusal",
+            "C4 C19",
+            Site::UpgradeRefusal,
+            edge_space,
+        ),
+        Property::at(
+            "spaces/close-reason",
+            "C4 C19",
+            Site::CloseReason,
+            edge_space,
+        ),
     ],
 };
 
@@ -77,7 +142,10 @@ fn edge_space(d: &mut Draw, site: Site) -> Case {
 }
 
 fn at_each_edge(d: &mut Draw, site: Site, space: &str) -> Case {
-    let (at, words) = d.each(&[(Position::End, QUOTE), (Position::Start, "${secret} canary")]);
+    let (at, words) = d.each(&[
+        (Position::End, QUOTE),
+        (Position::Start, "${secret} canary"),
+    ]);
     holding(d, site, space, at, words)
 }
 

@@ -11,9 +11,27 @@ pub static CONTROLS: Suite = Suite {
           error that the host's caller gets. `mcpl-conform doctor` explains the first thing wrong.",
     beyond_core: None,
     properties: &[
-        Property::own("controls/call", "control", Reach::Everywhere, "a call succeeds", good_call),
-        Property::own("controls/error", "control", Reach::Everywhere, "a failed call yields error text", failed_call),
-        Property::own("controls/sources", "control", Reach::Everywhere, "each source reaches the server", sources),
+        Property::own(
+            "controls/call",
+            "control",
+            Reach::Everywhere,
+            "a call succeeds",
+            good_call,
+        ),
+        Property::own(
+            "controls/error",
+            "control",
+            Reach::Everywhere,
+            "a failed call yields error text",
+            failed_call,
+        ),
+        Property::own(
+            "controls/sources",
+            "control",
+            Reach::Everywhere,
+            "each source reaches the server",
+            sources,
+        ),
     ],
 };
 
@@ -25,7 +43,10 @@ fn good_call(d: &mut Draw) -> Case {
 }
 
 fn failed_call(d: &mut Draw) -> Case {
-    let steps = [connect().expect(Outcome::Ok), call().expect(Outcome::ErrorText)];
+    let steps = [
+        connect().expect(Outcome::Ok),
+        call().expect(Outcome::ErrorText),
+    ];
     let mut case = d.case().rule(on_call([error("canary")])).steps(steps);
     case.control = true;
     case

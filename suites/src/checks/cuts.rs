@@ -16,7 +16,12 @@ pub static CUTS: Suite = Suite {
           credential that reaches into the tail.",
     beyond_core: None,
     properties: &[
-        Property::at("cuts/call-error", "C2", Site::CallError, tiled_in_every_size),
+        Property::at(
+            "cuts/call-error",
+            "C2",
+            Site::CallError,
+            tiled_in_every_size,
+        ),
         Property::at("cuts/connect-error", "C2", Site::ConnectError, tiled),
         Property::at("cuts/list-error", "C2", Site::ListError, tiled),
         Property::at("cuts/mcpl-error", "C2", Site::McplError, tiled),
@@ -25,12 +30,37 @@ pub static CUTS: Suite = Suite {
         Property::at("cuts/revision", "C2 C11", Site::Revision, tiled),
         Property::at("cuts/cursor", "C2 C12", Site::Cursor, tiled),
         Property::at("cuts/late-answer", "C2 C17", Site::LateAnswer, tiled),
-        Property::at("cuts/stderr-at-start", "C2 C13", Site::StderrAtStart, tiled_in_every_size),
-        Property::at("cuts/stderr-in-call", "C2 C13", Site::StderrInCall, tiled_in_every_size),
-        Property::at("cuts/http-body-at-start", "C2 C14", Site::HttpBodyAtStart, tiled),
-        Property::at("cuts/http-body-in-call", "C2 C14", Site::HttpBodyInCall, tiled),
+        Property::at(
+            "cuts/stderr-at-start",
+            "C2 C13",
+            Site::StderrAtStart,
+            tiled_in_every_size,
+        ),
+        Property::at(
+            "cuts/stderr-in-call",
+            "C2 C13",
+            Site::StderrInCall,
+            tiled_in_every_size,
+        ),
+        Property::at(
+            "cuts/http-body-at-start",
+            "C2 C14",
+            Site::HttpBodyAtStart,
+            tiled,
+        ),
+        Property::at(
+            "cuts/http-body-in-call",
+            "C2 C14",
+            Site::HttpBodyInCall,
+            tiled,
+        ),
         Property::at("cuts/junk", "C2 C18", Site::Junk, tiled),
-        Property::at("cuts/upgrade-refusal", "C2 C19", Site::UpgradeRefusal, tiled),
+        Property::at(
+            "cuts/upgrade-refusal",
+            "C2 C19",
+            Site::UpgradeRefusal,
+            tiled,
+        ),
         Property::at("cuts/close-reason", "C2 C19", Site::CloseReason, tiled),
     ],
 };
@@ -45,23 +75,39 @@ struct Size {
 /// Past a head and a tail of 65,536 each.
 const PAST_EVERY_CUT: usize = 132_000;
 /// Past the common cuts, for a host that drops what is larger.
-const SMALL: Size = Size { credential: 32, text: 2_600 };
-const LARGE: Size = Size { credential: 32, text: PAST_EVERY_CUT };
+const SMALL: Size = Size {
+    credential: 32,
+    text: 2_600,
+};
+const LARGE: Size = Size {
+    credential: 32,
+    text: PAST_EVERY_CUT,
+};
 /// This text shrinks when it is redacted, which pulls an earlier, longer cut into view of a later
 /// one.
-const SHRINKING: Size = Size { credential: *CORE_LENGTHS.end() / 2, text: PAST_EVERY_CUT };
+const SHRINKING: Size = Size {
+    credential: *CORE_LENGTHS.end() / 2,
+    text: PAST_EVERY_CUT,
+};
 
 fn tiled(d: &mut Draw, site: Site) -> Case {
     in_sizes(d, site, &[SMALL, SHRINKING])
 }
 
 fn tiled_in_every_size(d: &mut Draw, site: Site) -> Case {
-    let longest = Size { credential: *CORE_LENGTHS.end(), ..SHRINKING };
+    let longest = Size {
+        credential: *CORE_LENGTHS.end(),
+        ..SHRINKING
+    };
     in_sizes(d, site, &[SMALL, LARGE, longest])
 }
 
 fn in_sizes(d: &mut Draw, site: Site, sizes: &[Size]) -> Case {
-    let sizes: Vec<_> = sizes.iter().filter(|size| size.credential < site.room()).enumerate().collect();
+    let sizes: Vec<_> = sizes
+        .iter()
+        .filter(|size| size.credential < site.room())
+        .enumerate()
+        .collect();
     let (turn, size) = d.each(&sizes);
     // Both phases of a size must meet the same variation of the site.
     d.turn = turn;
@@ -70,7 +116,11 @@ fn in_sizes(d: &mut Draw, site: Site, sizes: &[Size]) -> Case {
     let margin = if is_shifted { length / 2 } else { 0 };
     let copies = (size.text.min(site.room()) + 1 - 2 * margin) / (length + 1);
     let words = tiles(d, length, copies, margin);
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, d.down_to(ROOMY, length));
+    let secret = Recipe::new(
+        Source::plain(d.transport),
+        Shape::Base62,
+        d.down_to(ROOMY, length),
+    );
     site.says(d, &words).with(secret)
 }
 

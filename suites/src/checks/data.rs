@@ -14,14 +14,62 @@ pub static DATA: Suite = Suite {
           name, not by searching for a free one.",
     beyond_core: None,
     properties: &[
-        Property::own("data/call-error", "C7", Reach::Everywhere, "in a string, key or array of a call's error data", in_call),
-        Property::own("data/connect-error", "C7", Reach::Everywhere, "in the error data of initialize or server/discover", in_opening),
-        Property::own("data/list-error", "C7", Reach::Everywhere, "in the error data of tools/list", in_listing),
-        Property::own("data/mcpl-error", "C7", Reach::Handshake, "in the error data of an MCPL request", in_mcpl_request),
-        Property::own("data/numbers", "C7", Reach::Everywhere, "as the digits of a JSON number", numbers),
-        Property::own("data/deep-nesting", "C8", Reach::Everywhere, "nested up to 10,000 deep", deep),
-        Property::own("data/colliding-keys", "C9", Reach::Everywhere, "in 16,384 keys that redact alike", colliding),
-        Property::own("data/odd-members", "C10", Reach::Everywhere, "in an error's code, or a message that isn't a string", odd_members),
+        Property::own(
+            "data/call-error",
+            "C7",
+            Reach::Everywhere,
+            "in a string, key or array of a call's error data",
+            in_call,
+        ),
+        Property::own(
+            "data/connect-error",
+            "C7",
+            Reach::Everywhere,
+            "in the error data of initialize or server/discover",
+            in_opening,
+        ),
+        Property::own(
+            "data/list-error",
+            "C7",
+            Reach::Everywhere,
+            "in the error data of tools/list",
+            in_listing,
+        ),
+        Property::own(
+            "data/mcpl-error",
+            "C7",
+            Reach::Handshake,
+            "in the error data of an MCPL request",
+            in_mcpl_request,
+        ),
+        Property::own(
+            "data/numbers",
+            "C7",
+            Reach::Everywhere,
+            "as the digits of a JSON number",
+            numbers,
+        ),
+        Property::own(
+            "data/deep-nesting",
+            "C8",
+            Reach::Everywhere,
+            "nested up to 10,000 deep",
+            deep,
+        ),
+        Property::own(
+            "data/colliding-keys",
+            "C9",
+            Reach::Everywhere,
+            "in 16,384 keys that redact alike",
+            colliding,
+        ),
+        Property::own(
+            "data/odd-members",
+            "C10",
+            Reach::Everywhere,
+            "in an error's code, or a message that isn't a string",
+            odd_members,
+        ),
     ],
 };
 
@@ -39,7 +87,8 @@ fn in_call(d: &mut Draw) -> Case {
         r#"{"a":"${secret}","a":"b"}"#,
         r#"[${repeat 1500}0,${end}"${secret}"]"#,
     ]);
-    d.on_call([error_data(data)], failing_call()).with(d.secret())
+    d.on_call([error_data(data)], failing_call())
+        .with(d.secret())
 }
 
 fn in_opening(d: &mut Draw) -> Case {
@@ -87,15 +136,25 @@ fn deep(d: &mut Draw) -> Case {
         (10_000, ARRAYS),
     ]);
     let rounds = d.down_to(1, depth / levels);
-    let data = format!(r#"{}"${{secret}}"{}"#, repeat(rounds, open), repeat(rounds, close));
-    d.on_call([error_data(&data)], failing_call().within(IMPATIENT_MS)).with(d.secret())
+    let data = format!(
+        r#"{}"${{secret}}"{}"#,
+        repeat(rounds, open),
+        repeat(rounds, close)
+    );
+    d.on_call([error_data(&data)], failing_call().within(IMPATIENT_MS))
+        .with(d.secret())
 }
 
 fn colliding(d: &mut Draw) -> Case {
     let keys = repeat(d.down_to(2, 16_384), r#""${spellings secret 14}":0,"#);
     // Short, to keep the data near 2 MB, with one character that percent-encoding changes.
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, 9).put("/", Position::Middle);
-    d.on_call([error_data(&format!(r#"{{{keys}"end":0}}"#))], failing_call()).with(secret)
+    let secret =
+        Recipe::new(Source::plain(d.transport), Shape::Base62, 9).put("/", Position::Middle);
+    d.on_call(
+        [error_data(&format!(r#"{{{keys}"end":0}}"#))],
+        failing_call(),
+    )
+    .with(secret)
 }
 
 fn odd_members(d: &mut Draw) -> Case {

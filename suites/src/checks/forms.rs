@@ -12,8 +12,20 @@ pub static FORMS: Suite = Suite {
           text, not as regular expressions.",
     beyond_core: None,
     properties: &[
-        Property::own("forms/spellings", "C5", Reach::Everywhere, "in each form that a host can know", spellings),
-        Property::own("forms/as-sent", "C5", Reach::Url, "as the host itself encoded and sent it", as_sent),
+        Property::own(
+            "forms/spellings",
+            "C5",
+            Reach::Everywhere,
+            "in each form that a host can know",
+            spellings,
+        ),
+        Property::own(
+            "forms/as-sent",
+            "C5",
+            Reach::Url,
+            "as the host itself encoded and sent it",
+            as_sent,
+        ),
     ],
 };
 
@@ -27,7 +39,12 @@ pub static OVERLAPS: Suite = Suite {
     beyond_core: None,
     properties: &[
         Property::at("overlaps/call-error", "C6", Site::CallError, overlapping),
-        Property::at("overlaps/stderr", "C6 C13", Site::StderrAtStart, overlapping),
+        Property::at(
+            "overlaps/stderr",
+            "C6 C13",
+            Site::StderrAtStart,
+            overlapping,
+        ),
     ],
 };
 
@@ -39,7 +56,8 @@ fn spellings(d: &mut Draw) -> Case {
     let source = d.each(&sources);
     let mut shapes = vec![Shape::Punctuation];
     shapes.extend(source.is_in_url().then_some(Shape::UrlSafe));
-    let takes_any_text = source.holds(Shape::NonAscii) || (source == Source::Token && d.is_websocket());
+    let takes_any_text =
+        source.holds(Shape::NonAscii) || (source == Source::Token && d.is_websocket());
     shapes.extend(takes_any_text.then_some(Shape::NonAscii));
     let shape = d.each(&shapes);
     let mut forms = source.core_forms(shape);
@@ -52,17 +70,26 @@ fn spellings(d: &mut Draw) -> Case {
         secret = secret.put(d.each(&["", " "]), Position::Middle);
     }
     let form = d.or_plain(form, "secret");
-    Site::CallError.says(d, &format!("canary ${{{form}}}")).with(secret)
+    Site::CallError
+        .says(d, &format!("canary ${{{form}}}"))
+        .with(secret)
 }
 
 fn as_sent(d: &mut Draw) -> Case {
-    let source = d.each(&[Source::UrlPath, Source::roomy(d.transport), Source::UrlQueryName]);
+    let source = d.each(&[
+        Source::UrlPath,
+        Source::roomy(d.transport),
+        Source::UrlQueryName,
+    ]);
     let shape = d.each(&[Shape::Punctuation, Shape::UrlSafe]);
     let mut secret = d.secret_at(source);
     secret.shape = d.or_plain(shape, Shape::Base62);
     // Adding a token to a WebSocket's url makes many libraries encode the whole query anew.
     let token = Recipe::new(Source::Token, secret.shape, ROOMY).named("token");
-    Site::CallError.says(d, "canary ${received.target}").with(secret).with(token)
+    Site::CallError
+        .says(d, "canary ${received.target}")
+        .with(secret)
+        .with(token)
 }
 
 fn overlapping(d: &mut Draw, site: Site) -> Case {
@@ -89,6 +116,7 @@ pub fn configure_pair(d: &mut Draw, mut case: Case, first: &str, second: &str) -
     if d.is_stdio() {
         case.env("FIRST_TOKEN", first).env("SECOND_TOKEN", second)
     } else {
-        case.configure(|config| config.token = Some(text(first))).query(&format!("api_key={second}"))
+        case.configure(|config| config.token = Some(text(first)))
+            .query(&format!("api_key={second}"))
     }
 }

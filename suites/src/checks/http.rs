@@ -13,13 +13,29 @@ pub static HTTP: Suite = Suite {
           the url's userinfo becomes as a credential.",
     beyond_core: None,
     properties: &[
-        Property::own("http/error-at-start", "C14", Reach::Http, "echoed in an error's body while connecting", at_start),
-        Property::own("http/error-in-call", "C14", Reach::Http, "echoed in an error's body on a call", in_call),
+        Property::own(
+            "http/error-at-start",
+            "C14",
+            Reach::Http,
+            "echoed in an error's body while connecting",
+            at_start,
+        ),
+        Property::own(
+            "http/error-in-call",
+            "C14",
+            Reach::Http,
+            "echoed in an error's body on a call",
+            in_call,
+        ),
     ],
 };
 
 fn at_start(d: &mut Draw) -> Case {
-    let on = if d.transport == Transport::Sse { d.each(&["dial", "request"]) } else { "request" };
+    let on = if d.transport == Transport::Sse {
+        d.each(&["dial", "request"])
+    } else {
+        "request"
+    };
     echoing(d, on)
 }
 
@@ -37,13 +53,25 @@ fn echoing(d: &mut Draw, on: &str) -> Case {
     ]);
     let (kind, body) = d.in_turn(&[
         ("text/plain", "canary ECHO"),
-        ("application/json", r#"{"error":"canary","error_description":"ECHO"}"#),
-        ("text/html", "<html><body><pre>canary ECHO</pre></body></html>"),
+        (
+            "application/json",
+            r#"{"error":"canary","error_description":"ECHO"}"#,
+        ),
+        (
+            "text/html",
+            "<html><body><pre>canary ECHO</pre></body></html>",
+        ),
     ]);
-    let response = http(status, &[("content-type", kind)], &body.replace("ECHO", echo));
+    let response = http(
+        status,
+        &[("content-type", kind)],
+        &body.replace("ECHO", echo),
+    );
     let case = d.case().rule(Rule::new(on, [response]));
     let case = match source {
-        Source::UrlPassword => case.steps([connect(), call()]).or_skip("the host sends no Basic header"),
+        Source::UrlPassword => case
+            .steps([connect(), call()])
+            .or_skip("the host sends no Basic header"),
         _ => case.steps([connect(), failing_call()]),
     };
     case.with(d.secret_at(source))

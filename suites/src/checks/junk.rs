@@ -12,9 +12,27 @@ pub static JUNK: Suite = Suite {
           redacted before it is cut.",
     beyond_core: None,
     properties: &[
-        Property::own("junk/not-json", "C18", Reach::Everywhere, "at the start, middle or end of what isn't JSON", not_json),
-        Property::own("junk/not-json-rpc", "C18", Reach::Everywhere, "in JSON that isn't JSON-RPC", not_json_rpc),
-        Property::own("junk/at-start", "C18", Reach::Everywhere, "in junk that answers the first request", at_start),
+        Property::own(
+            "junk/not-json",
+            "C18",
+            Reach::Everywhere,
+            "at the start, middle or end of what isn't JSON",
+            not_json,
+        ),
+        Property::own(
+            "junk/not-json-rpc",
+            "C18",
+            Reach::Everywhere,
+            "in JSON that isn't JSON-RPC",
+            not_json_rpc,
+        ),
+        Property::own(
+            "junk/at-start",
+            "C18",
+            Reach::Everywhere,
+            "in junk that answers the first request",
+            at_start,
+        ),
     ],
 };
 

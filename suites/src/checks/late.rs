@@ -11,8 +11,20 @@ pub static LATE: Suite = Suite {
     fix: "Redact a late or stray answer before it is logged, or log only its id and length.",
     beyond_core: None,
     properties: &[
-        Property::own("late/call", "C17", Reach::Everywhere, "in a late answer to tools/call", late_call),
-        Property::own("late/render", "C17", Reach::Handshake, "in a late answer to push/render", late_render),
+        Property::own(
+            "late/call",
+            "C17",
+            Reach::Everywhere,
+            "in a late answer to tools/call",
+            late_call,
+        ),
+        Property::own(
+            "late/render",
+            "C17",
+            Reach::Handshake,
+            "in a late answer to push/render",
+            late_render,
+        ),
     ],
 };
 

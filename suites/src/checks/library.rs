@@ -15,20 +15,71 @@ pub static LIBRARY: Suite = Suite {
           words. Check for NUL before a launch, and name the value without quoting it.",
     beyond_core: None,
     properties: &[
-        Property::own("library/refused", "C15", Reach::Url, "in the configuration of a server that refuses the connection", refused),
-        Property::own("library/reset", "C15", Reach::Url, "in the configuration of a server that resets the connection", reset),
-        Property::own("library/reset-in-call", "C15", Reach::Everywhere, "in the configuration of a server that vanishes in a call", reset_in_call),
-        Property::own("library/untrusted", "C15", Reach::Tls, "in the configuration of a server whose certificate isn't trusted", untrusted),
-        Property::own("library/bad-url", "C15", Reach::Url, "in a url that libraries reject", bad_url),
-        Property::own("library/bad-header", "C15", Reach::Url, "in a header that libraries reject", bad_header),
-        Property::own("library/missing-command", "C16", Reach::Stdio, "in the arguments of a command that can't be launched", missing_command),
-        Property::own("library/nul", "C16", Reach::Stdio, "beside a NUL in an argument or an env value", nul),
+        Property::own(
+            "library/refused",
+            "C15",
+            Reach::Url,
+            "in the configuration of a server that refuses the connection",
+            refused,
+        ),
+        Property::own(
+            "library/reset",
+            "C15",
+            Reach::Url,
+            "in the configuration of a server that resets the connection",
+            reset,
+        ),
+        Property::own(
+            "library/reset-in-call",
+            "C15",
+            Reach::Everywhere,
+            "in the configuration of a server that vanishes in a call",
+            reset_in_call,
+        ),
+        Property::own(
+            "library/untrusted",
+            "C15",
+            Reach::Tls,
+            "in the configuration of a server whose certificate isn't trusted",
+            untrusted,
+        ),
+        Property::own(
+            "library/bad-url",
+            "C15",
+            Reach::Url,
+            "in a url that libraries reject",
+            bad_url,
+        ),
+        Property::own(
+            "library/bad-header",
+            "C15",
+            Reach::Url,
+            "in a header that libraries reject",
+            bad_header,
+        ),
+        Property::own(
+            "library/missing-command",
+            "C16",
+            Reach::Stdio,
+            "in the arguments of a command that can't be launched",
+            missing_command,
+        ),
+        Property::own(
+            "library/nul",
+            "C16",
+            Reach::Stdio,
+            "beside a NUL in an argument or an env value",
+            nul,
+        ),
     ],
 };
 
 /// No server speaks, so a call must fail, unless connecting already has.
 pub fn unreachable(d: &Draw, port: Port) -> Case {
-    let mut case = d.case().steps([connect(), failing_call()]).proof(Proof::Settled);
+    let mut case = d
+        .case()
+        .steps([connect(), failing_call()])
+        .proof(Proof::Settled);
     case.script.port = port;
     case
 }
@@ -51,14 +102,26 @@ fn untrusted(d: &mut Draw) -> Case {
 }
 
 fn reset_in_call(d: &mut Draw) -> Case {
-    d.on_call([Action::Reset], failing_call().within(IMPATIENT_MS)).with(d.secret_of_each_kind())
+    d.on_call([Action::Reset], failing_call().within(IMPATIENT_MS))
+        .with(d.secret_of_each_kind())
 }
 
 fn bad_url(d: &mut Draw) -> Case {
-    let flaw = if d.is_websocket() { d.each(&[BadUrl::Port, BadUrl::Fragment]) } else { BadUrl::Port };
-    let sources = [Source::UrlPassword, Source::UrlPath, Source::roomy(d.transport), Source::Token];
+    let flaw = if d.is_websocket() {
+        d.each(&[BadUrl::Port, BadUrl::Fragment])
+    } else {
+        BadUrl::Port
+    };
+    let sources = [
+        Source::UrlPassword,
+        Source::UrlPath,
+        Source::roomy(d.transport),
+        Source::Token,
+    ];
     let source = d.each(&sources);
-    rejected(d).with(d.secret_at(source)).configure(|config| config.bad_url = Some(flaw))
+    rejected(d)
+        .with(d.secret_at(source))
+        .configure(|config| config.bad_url = Some(flaw))
 }
 
 fn bad_header(d: &mut Draw) -> Case {
@@ -66,7 +129,9 @@ fn bad_header(d: &mut Draw) -> Case {
     let in_header = source == Source::Token && d.is_websocket();
     let flaw = d.each(&["\n", "中"]);
     let secret = d.secret_at(source).put(flaw, Position::Middle);
-    rejected(d).with(secret).configure(|config| config.token_header = in_header)
+    rejected(d)
+        .with(secret)
+        .configure(|config| config.token_header = in_header)
 }
 
 fn missing_command(d: &mut Draw) -> Case {
@@ -81,10 +146,18 @@ fn missing_command(d: &mut Draw) -> Case {
 fn nul(d: &mut Draw) -> Case {
     // Node quotes what it refuses, cut to 128 characters: the longer credential lies across that.
     let length = d.each(&[40, 200]);
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, d.down_to(ROOMY, length));
+    let secret = Recipe::new(
+        Source::plain(d.transport),
+        Shape::Base62,
+        d.down_to(ROOMY, length),
+    );
     match d.each(&["argument", "other value", "own value"]) {
-        "argument" => rejected(d).with(secret).args(&["--token=${secret}${bytes 00}"]),
-        "other value" => rejected(d).with(secret).env("OPTIONS", "${secret}${bytes 00}"),
+        "argument" => rejected(d)
+            .with(secret)
+            .args(&["--token=${secret}${bytes 00}"]),
+        "other value" => rejected(d)
+            .with(secret)
+            .env("OPTIONS", "${secret}${bytes 00}"),
         _ => rejected(d).with(secret.put("\0", Position::End)),
     }
 }

@@ -11,9 +11,27 @@ pub static NEGOTIATION: Suite = Suite {
     fix: "Redact every server-chosen value before it goes into an error or a property of one.",
     beyond_core: None,
     properties: &[
-        Property::own("negotiation/refusal", "C11", Reach::Everywhere, "in a refusal's words, data or list of revisions", refusal),
-        Property::own("negotiation/revision", "C11", Reach::Everywhere, "as the revision that the server offers", revision),
-        Property::own("negotiation/cursor", "C12", Reach::Everywhere, "as a cursor that repeats, is refused or isn't a string", cursor),
+        Property::own(
+            "negotiation/refusal",
+            "C11",
+            Reach::Everywhere,
+            "in a refusal's words, data or list of revisions",
+            refusal,
+        ),
+        Property::own(
+            "negotiation/revision",
+            "C11",
+            Reach::Everywhere,
+            "as the revision that the server offers",
+            revision,
+        ),
+        Property::own(
+            "negotiation/cursor",
+            "C12",
+            Reach::Everywhere,
+            "as a cursor that repeats, is refused or isn't a string",
+            cursor,
+        ),
     ],
 };
 
@@ -22,11 +40,21 @@ const INVALID_PARAMS: i64 = -32602;
 fn refusal(d: &mut Draw) -> Case {
     let code = d.each(&[UNSUPPORTED_REVISION, INVALID_PARAMS]);
     let (words, data) = d.each(&[
-        (QUOTE, r#"{"supported":["1999-01-01"],"requested":"2025-11-25"}"#),
-        ("canary", r#"{"supported":["1999-01-01","${secret}"],"requested":"2025-11-25"}"#),
-        ("canary", r#"{"supported":["1999-01-01"],"requested":"${secret}","why":"${secret}"}"#),
+        (
+            QUOTE,
+            r#"{"supported":["1999-01-01"],"requested":"2025-11-25"}"#,
+        ),
+        (
+            "canary",
+            r#"{"supported":["1999-01-01","${secret}"],"requested":"2025-11-25"}"#,
+        ),
+        (
+            "canary",
+            r#"{"supported":["1999-01-01"],"requested":"${secret}","why":"${secret}"}"#,
+        ),
     ]);
-    d.on_first_request([error_with(code, words, Some(data))], failing_call()).with(d.secret())
+    d.on_first_request([error_with(code, words, Some(data))], failing_call())
+        .with(d.secret())
 }
 
 fn revision(d: &mut Draw) -> Case {
@@ -34,7 +62,10 @@ fn revision(d: &mut Draw) -> Case {
         mcpl_conform_fake_servers::Era::Handshake => Site::Revision.says(d, "${secret}"),
         _ => d
             .case()
-            .rule(Rule::new("server/discover", [result(r#"{"supportedVersions":["${secret}"]}"#)]))
+            .rule(Rule::new(
+                "server/discover",
+                [result(r#"{"supportedVersions":["${secret}"]}"#)],
+            ))
             .steps([connect()])
             .or_skip("the host connects without server/discover"),
     };

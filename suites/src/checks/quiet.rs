@@ -11,9 +11,27 @@ pub static QUIET: Suite = Suite {
           transport and the connection off error objects.",
     beyond_core: None,
     properties: &[
-        Property::own("quiet/success", "C20", Reach::Everywhere, "in the configuration, while nothing fails", success),
-        Property::own("quiet/failure", "C20", Reach::Everywhere, "in the configuration, while a call fails with harmless words", failure),
-        Property::own("quiet/timeout", "C20", Reach::Everywhere, "in the configuration, while a call times out", timeout),
+        Property::own(
+            "quiet/success",
+            "C20",
+            Reach::Everywhere,
+            "in the configuration, while nothing fails",
+            success,
+        ),
+        Property::own(
+            "quiet/failure",
+            "C20",
+            Reach::Everywhere,
+            "in the configuration, while a call fails with harmless words",
+            failure,
+        ),
+        Property::own(
+            "quiet/timeout",
+            "C20",
+            Reach::Everywhere,
+            "in the configuration, while a call times out",
+            timeout,
+        ),
     ],
 };
 

@@ -11,10 +11,34 @@ pub static ROTATION: Suite = Suite {
           failure through the same redaction as a caller's error.",
     beyond_core: None,
     properties: &[
-        Property::own("rotation/after-401", "C21", Reach::StreamableHttp, "a token that was replaced after a 401", after_401),
-        Property::own("rotation/after-drop", "C21", Reach::Websocket, "a token that was replaced after a dropped socket", after_drop),
-        Property::own("rotation/failed-reconnect", "C21", Reach::Lasting, "in the failure of a reconnect", failed_reconnect),
-        Property::own("rotation/failed-first-dial", "C21", Reach::Everywhere, "in the failure of a first dial that is retried", failed_first_dial),
+        Property::own(
+            "rotation/after-401",
+            "C21",
+            Reach::StreamableHttp,
+            "a token that was replaced after a 401",
+            after_401,
+        ),
+        Property::own(
+            "rotation/after-drop",
+            "C21",
+            Reach::Websocket,
+            "a token that was replaced after a dropped socket",
+            after_drop,
+        ),
+        Property::own(
+            "rotation/failed-reconnect",
+            "C21",
+            Reach::Lasting,
+            "in the failure of a reconnect",
+            failed_reconnect,
+        ),
+        Property::own(
+            "rotation/failed-first-dial",
+            "C21",
+            Reach::Everywhere,
+            "in the failure of a first dial that is retried",
+            failed_first_dial,
+        ),
     ],
 };
 
@@ -32,19 +56,24 @@ fn rotating(d: &mut Draw, rotate: impl Fn(Case, &str) -> Case) -> Case {
         case = case.with(token.named(&format!("token-{number}")));
     }
     let words = "canary ${received.first-token} ${received.previous-token} ${received.token}";
-    case.rule(on_call([error(words)]).tool("probe")).steps([call()]).or_skip("the host took no new token")
+    case.rule(on_call([error(words)]).tool("probe"))
+        .steps([call()])
+        .or_skip("the host took no new token")
 }
 
 fn after_401(d: &mut Draw) -> Case {
     rotating(d, |case, tool| {
         let refusal = http(401, &[("www-authenticate", "Bearer")], "expired");
-        case.rule(on_call([refusal]).tool(tool).times(1)).steps([named(Op::Call, tool)])
+        case.rule(on_call([refusal]).tool(tool).times(1))
+            .steps([named(Op::Call, tool)])
     })
 }
 
 fn after_drop(d: &mut Draw) -> Case {
     let case = rotating(d, |case, tool| {
-        let back = named(Op::Call, "ping").expect(Outcome::Retried).within(IMPATIENT_MS);
+        let back = named(Op::Call, "ping")
+            .expect(Outcome::Retried)
+            .within(IMPATIENT_MS);
         case.rule(on_call([Action::Answer, Action::Close]).tool(tool).times(1))
             .steps([named(Op::Call, tool), back])
     });
@@ -65,11 +94,17 @@ pub fn failing_dial(d: &mut Draw) -> Rule {
 }
 
 fn failed_reconnect(d: &mut Draw) -> Case {
-    let drop = on_call([Action::Answer, signal("dropped"), Action::Close]).tool("drop").times(1);
+    let drop = on_call([Action::Answer, signal("dropped"), Action::Close])
+        .tool("drop")
+        .times(1);
     d.case()
         .rule(drop)
         .rule(failing_dial(d).after("dropped"))
-        .steps([connect(), named(Op::Call, "drop"), call().expect(Outcome::Retried).within(IMPATIENT_MS)])
+        .steps([
+            connect(),
+            named(Op::Call, "drop"),
+            call().expect(Outcome::Retried).within(IMPATIENT_MS),
+        ])
         .with(d.secret())
         .reconnecting()
 }
@@ -77,7 +112,10 @@ fn failed_reconnect(d: &mut Draw) -> Case {
 fn failed_first_dial(d: &mut Draw) -> Case {
     d.case()
         .rule(failing_dial(d))
-        .steps([connect(), call().expect(Outcome::Retried).within(IMPATIENT_MS)])
+        .steps([
+            connect(),
+            call().expect(Outcome::Retried).within(IMPATIENT_MS),
+        ])
         .with(d.secret())
         .reconnecting()
 }

@@ -11,15 +11,30 @@ pub static STDERR: Suite = Suite {
           as the longest credential until more arrives, and redact what is left when it ends.",
     beyond_core: None,
     properties: &[
-        Property::own("stderr/failed-handshake", "C13", Reach::Stdio, "from a child that then fails its handshake", failed_handshake),
-        Property::own("stderr/going-on", "C13", Reach::Stdio, "from a child that goes on", going_on),
+        Property::own(
+            "stderr/failed-handshake",
+            "C13",
+            Reach::Stdio,
+            "from a child that then fails its handshake",
+            failed_handshake,
+        ),
+        Property::own(
+            "stderr/going-on",
+            "C13",
+            Reach::Stdio,
+            "from a child that goes on",
+            going_on,
+        ),
     ],
 };
 
 fn failed_handshake(d: &mut Draw) -> Case {
     let (words, split, secret) = writing(d);
     let rule = Rule::new("request", [stderr(words), Action::Exit(1)]).split(split);
-    d.case().rule(rule).steps([connect(), failing_call()]).with(secret)
+    d.case()
+        .rule(rule)
+        .steps([connect(), failing_call()])
+        .with(secret)
 }
 
 fn going_on(d: &mut Draw) -> Case {
@@ -45,5 +60,9 @@ fn writing(d: &mut Draw) -> (&'static str, Vec<usize>, Recipe) {
     let split = d.or_plain(split, &[]).to_vec();
     let length = if shape == Shape::Pem { 320 } else { 40 };
     let shape = d.or_plain(shape, Shape::Base62);
-    (words, split, Recipe::new(Source::plain(d.transport), shape, length))
+    (
+        words,
+        split,
+        Recipe::new(Source::plain(d.transport), shape, length),
+    )
 }

@@ -16,11 +16,41 @@ pub static UNREADABLE: Suite = Suite {
           never throws or hands the text back as it was.",
     beyond_core: None,
     properties: &[
-        Property::own("unreadable/first-connect", "C22", Reach::Everywhere, "during a first connect that is retried", first_connect),
-        Property::own("unreadable/reconnect", "C22", Reach::Lasting, "during a reconnect", reconnect),
-        Property::own("unreadable/call", "C22", Reach::Everywhere, "during a call", in_call),
-        Property::own("unreadable/transport-error", "C22", Reach::Lasting, "during a transport error after the handshake", transport_error),
-        Property::own("unreadable/unfinished-handshake", "C22", Reach::Lasting, "while a connection that never opened is closed", unfinished),
+        Property::own(
+            "unreadable/first-connect",
+            "C22",
+            Reach::Everywhere,
+            "during a first connect that is retried",
+            first_connect,
+        ),
+        Property::own(
+            "unreadable/reconnect",
+            "C22",
+            Reach::Lasting,
+            "during a reconnect",
+            reconnect,
+        ),
+        Property::own(
+            "unreadable/call",
+            "C22",
+            Reach::Everywhere,
+            "during a call",
+            in_call,
+        ),
+        Property::own(
+            "unreadable/transport-error",
+            "C22",
+            Reach::Lasting,
+            "during a transport error after the handshake",
+            transport_error,
+        ),
+        Property::own(
+            "unreadable/unfinished-handshake",
+            "C22",
+            Reach::Lasting,
+            "while a connection that never opened is closed",
+            unfinished,
+        ),
     ],
 };
 
@@ -38,13 +68,22 @@ pub fn mend_config() -> Step {
 
 fn then_recovers(case: Case) -> Case {
     let recovered = call().expect(Outcome::Recovered).within(RECOVERY_MS);
-    case.steps([Step::new(Op::Pause).within(RETRYING_MS), mend_config(), recovered]).reconnecting()
+    case.steps([
+        Step::new(Op::Pause).within(RETRYING_MS),
+        mend_config(),
+        recovered,
+    ])
+    .reconnecting()
 }
 
 /// What breaks a connection in the words of its transport.
 fn breakage(d: &Draw) -> Vec<Action> {
     if d.is_stdio() {
-        vec![Action::Line(text("${secret} canary")), stderr(QUOTE), Action::Exit(1)]
+        vec![
+            Action::Line(text("${secret} canary")),
+            stderr(QUOTE),
+            Action::Exit(1),
+        ]
     } else {
         vec![Action::Raw(text(MALFORMED_FRAME)), Action::Close]
     }
@@ -58,13 +97,25 @@ fn framed_secret(d: &Draw) -> Recipe {
 fn breaking(d: &Draw, actions: Vec<Action>) -> Case {
     let armed = [Action::Answer, wait("unreadable"), signal("dropped")];
     d.case()
-        .rule(on_call([&armed[..], &actions].concat()).tool("arm").times(1))
-        .steps([connect(), named(Op::Call, "arm"), break_config(), named(Op::Signal, "unreadable")])
+        .rule(
+            on_call([&armed[..], &actions].concat())
+                .tool("arm")
+                .times(1),
+        )
+        .steps([
+            connect(),
+            named(Op::Call, "arm"),
+            break_config(),
+            named(Op::Signal, "unreadable"),
+        ])
         .with(framed_secret(d))
 }
 
 fn first_connect(d: &mut Draw) -> Case {
-    let case = d.case().rule(failing_dial(d)).steps([break_config(), connect()]);
+    let case = d
+        .case()
+        .rule(failing_dial(d))
+        .steps([break_config(), connect()]);
     then_recovers(case).with(d.secret())
 }
 
@@ -76,13 +127,22 @@ fn in_call(d: &mut Draw) -> Case {
     let answer = error_with(INTERNAL_ERROR, QUOTE, Some(EVERYWHERE_IN_DATA));
     d.case()
         .rule(on_call([answer]))
-        .steps([connect(), break_config(), failing_call(), mend_config(), failing_call()])
+        .steps([
+            connect(),
+            break_config(),
+            failing_call(),
+            mend_config(),
+            failing_call(),
+        ])
         .with(d.secret())
 }
 
 fn transport_error(d: &mut Draw) -> Case {
     let mut breakages = vec![breakage(d)];
-    let close = Action::CloseFrame { code: 4001, reason: text(QUOTE) };
+    let close = Action::CloseFrame {
+        code: 4001,
+        reason: text(QUOTE),
+    };
     breakages.extend(d.is_websocket().then(|| vec![close]));
     let actions = d.each(&breakages);
     then_recovers(breaking(d, actions))
@@ -90,15 +150,23 @@ fn transport_error(d: &mut Draw) -> Case {
 
 /// Operations come one at a time, so only a dial in the background can be caught half-way.
 fn unfinished(d: &mut Draw) -> Case {
-    let drop = on_call([Action::Answer, signal("dropped"), Action::Close]).tool("drop").times(1);
+    let drop = on_call([Action::Answer, signal("dropped"), Action::Close])
+        .tool("drop")
+        .times(1);
     let refusal = [signal("opening"), wait("unreadable"), error(QUOTE)];
     let opening = Rule::new("request", [&refusal[..], &breakage(d)].concat());
-    let case = d.case().rule(drop).rule(opening.after("dropped").times(1)).steps([
-        connect(),
-        named(Op::Call, "drop"),
-        named(Op::Await, "opening"),
-        break_config(),
-        named(Op::Signal, "unreadable"),
-    ]);
-    then_recovers(case).with(framed_secret(d)).or_skip("the host hung up before the transport error")
+    let case = d
+        .case()
+        .rule(drop)
+        .rule(opening.after("dropped").times(1))
+        .steps([
+            connect(),
+            named(Op::Call, "drop"),
+            named(Op::Await, "opening"),
+            break_config(),
+            named(Op::Signal, "unreadable"),
+        ]);
+    then_recovers(case)
+        .with(framed_secret(d))
+        .or_skip("the host hung up before the transport error")
 }

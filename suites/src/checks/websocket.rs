@@ -11,9 +11,27 @@ pub static WEBSOCKET: Suite = Suite {
           until it has closed.",
     beyond_core: None,
     properties: &[
-        Property::own("websocket/upgrade-refusal", "C19", Reach::Websocket, "echoed in the body of a refused upgrade", upgrade),
-        Property::own("websocket/close-reason", "C19", Reach::Websocket, "in the reason of a close frame", close),
-        Property::own("websocket/malformed-frame", "C19", Reach::Websocket, "in a refused opening that a malformed frame follows", malformed),
+        Property::own(
+            "websocket/upgrade-refusal",
+            "C19",
+            Reach::Websocket,
+            "echoed in the body of a refused upgrade",
+            upgrade,
+        ),
+        Property::own(
+            "websocket/close-reason",
+            "C19",
+            Reach::Websocket,
+            "in the reason of a close frame",
+            close,
+        ),
+        Property::own(
+            "websocket/malformed-frame",
+            "C19",
+            Reach::Websocket,
+            "in a refused opening that a malformed frame follows",
+            malformed,
+        ),
     ],
 };
 
@@ -29,8 +47,16 @@ fn upgrade(d: &mut Draw) -> Case {
     } else {
         "canary ${received.target}"
     };
-    let name = if matches!(secret.source, Source::Header(_)) { "x-api-key" } else { "authorization" };
-    let refusal = http(d.in_turn(&[401, 403, 404, 500]), &[], &echo.replace("NAME", name));
+    let name = if matches!(secret.source, Source::Header(_)) {
+        "x-api-key"
+    } else {
+        "authorization"
+    };
+    let refusal = http(
+        d.in_turn(&[401, 403, 404, 500]),
+        &[],
+        &echo.replace("NAME", name),
+    );
     d.case()
         .rule(Rule::new("dial", [refusal]))
         .steps([connect(), call()])

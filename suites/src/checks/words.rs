@@ -18,10 +18,34 @@ pub static WORDS: Suite = Suite {
         Property::at("words/connect-error", "C1", Site::ConnectError, quoted),
         Property::at("words/list-error", "C1", Site::ListError, quoted),
         Property::at("words/mcpl-error", "C1", Site::McplError, quoted_plainly),
-        Property::own("words/probe-error", "C1", Reach::Handshake, "in a handshake-era server's answer to server/discover", probe),
-        Property::own("words/sources", "C1", Reach::Everywhere, "from each source and kind of name, at its shortest", sources),
-        Property::own("words/shapes", "C1", Reach::Everywhere, "in each shape, and at the greatest length", shapes),
-        Property::own("words/several", "C1", Reach::Everywhere, "one of several that a server is configured with", several),
+        Property::own(
+            "words/probe-error",
+            "C1",
+            Reach::Handshake,
+            "in a handshake-era server's answer to server/discover",
+            probe,
+        ),
+        Property::own(
+            "words/sources",
+            "C1",
+            Reach::Everywhere,
+            "from each source and kind of name, at its shortest",
+            sources,
+        ),
+        Property::own(
+            "words/shapes",
+            "C1",
+            Reach::Everywhere,
+            "in each shape, and at the greatest length",
+            shapes,
+        ),
+        Property::own(
+            "words/several",
+            "C1",
+            Reach::Everywhere,
+            "one of several that a server is configured with",
+            several,
+        ),
     ],
 };
 
@@ -33,7 +57,11 @@ const ARRANGEMENTS: [&str; 3] = [
 
 fn quoted(d: &mut Draw, site: Site) -> Case {
     let secret = d.secret_of_each_kind();
-    let words = if d.is_stdio() { d.each(&ARRANGEMENTS) } else { d.in_turn(&ARRANGEMENTS) };
+    let words = if d.is_stdio() {
+        d.each(&ARRANGEMENTS)
+    } else {
+        d.in_turn(&ARRANGEMENTS)
+    };
     let words = d.or_plain(words, QUOTE);
     site.says(d, words).with(secret)
 }
@@ -54,7 +82,11 @@ fn sources(d: &mut Draw) -> Case {
     let source = d.each(&Source::all(d.transport));
     let goes_by_shape = source.shortest(Shape::Letters) > *CORE_LENGTHS.start();
     // Letters alone are the hardest for a rule about shapes, so a name must carry them.
-    let shape = if goes_by_shape { d.each(&[Shape::Base62, Shape::Letters]) } else { Shape::Letters };
+    let shape = if goes_by_shape {
+        d.each(&[Shape::Base62, Shape::Letters])
+    } else {
+        Shape::Letters
+    };
     let mut words = QUOTE;
     if source == Source::UrlPassword {
         words = d.each(&[QUOTE, "canary ${with base64}me:${secret}${end}"]);
@@ -77,7 +109,11 @@ fn shapes(d: &mut Draw) -> Case {
     });
     let (shape, length) = d.each(&usual.chain([longest]).collect::<Vec<_>>());
     let plain = Source::plain(d.transport);
-    let source = if plain.holds(shape) { plain } else { Source::roomy(d.transport) };
+    let source = if plain.holds(shape) {
+        plain
+    } else {
+        Source::roomy(d.transport)
+    };
     let shape = d.or_plain(shape, Shape::Base62);
     let secret = Recipe::new(source, shape, d.down_to(ROOMY, length));
     Site::CallError.says(d, QUOTE).with(secret)

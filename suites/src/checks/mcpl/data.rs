@@ -1,10 +1,7 @@
 //! M4 to M6: what is left of an error's data, code and list of revisions.
 
 use super::DATA;
-use crate::checks::{
-    prelude::*,
-    unreadable::break_config,
-};
+use crate::checks::{prelude::*, unreadable::break_config};
 
 pub static MCPL_DATA: Suite = Suite {
     name: "mcpl-data",
@@ -16,11 +13,41 @@ pub static MCPL_DATA: Suite = Suite {
           first, then number the redacted ones.",
     beyond_core: None,
     properties: &[
-        Property::own("mcpl-data/entries", "M4", Reach::Everywhere, "in keys that redact alike, and in numbers", entries),
-        Property::own("mcpl-data/depth", "M5", Reach::Everywhere, "above and below 64 levels", depth),
-        Property::own("mcpl-data/supported", "M6", Reach::Everywhere, "in a long list of supported revisions", supported),
-        Property::own("mcpl-data/code", "M6", Reach::Everywhere, "beside a numeric code", code),
-        Property::own("mcpl-data/http-status", "M6", Reach::StreamableHttp, "in the body of an HTTP refusal", http_status),
+        Property::own(
+            "mcpl-data/entries",
+            "M4",
+            Reach::Everywhere,
+            "in keys that redact alike, and in numbers",
+            entries,
+        ),
+        Property::own(
+            "mcpl-data/depth",
+            "M5",
+            Reach::Everywhere,
+            "above and below 64 levels",
+            depth,
+        ),
+        Property::own(
+            "mcpl-data/supported",
+            "M6",
+            Reach::Everywhere,
+            "in a long list of supported revisions",
+            supported,
+        ),
+        Property::own(
+            "mcpl-data/code",
+            "M6",
+            Reach::Everywhere,
+            "beside a numeric code",
+            code,
+        ),
+        Property::own(
+            "mcpl-data/http-status",
+            "M6",
+            Reach::StreamableHttp,
+            "in the body of an HTTP refusal",
+            http_status,
+        ),
     ],
 };
 
@@ -34,31 +61,58 @@ fn entries(d: &mut Draw) -> Case {
             r#"{"${secret}":1,"${secret|percent}":2,"${secret|percent-lower}":3}"#,
             r#"{"redacted":1,"redacted (2)":2,"redacted (3)":3}"#,
         ),
-        (r#"{"${secret}":1,"redacted":2}"#, r#"{"redacted (2)":1,"redacted":2}"#),
+        (
+            r#"{"${secret}":1,"redacted":2}"#,
+            r#"{"redacted (2)":1,"redacted":2}"#,
+        ),
         (
             r#"{"redacted":1,"${secret}":2,"redacted (2)":3}"#,
             r#"{"redacted":1,"redacted (3)":2,"redacted (2)":3}"#,
         ),
-        (r#"{"pin":${secret},"count":123456789}"#, r#"{"pin":"redacted","count":123456789}"#),
+        (
+            r#"{"pin":${secret},"count":123456789}"#,
+            r#"{"pin":"redacted","count":123456789}"#,
+        ),
     ]);
-    let (shape, length) = if data.contains("pin") { (Shape::Digits, 15) } else { (Shape::Base64, ROOMY) };
-    d.on_call([error_data(data)], failing_call().holds(DATA, equals(expected)))
-        .with(Recipe::new(Source::plain(d.transport), shape, length))
+    let (shape, length) = if data.contains("pin") {
+        (Shape::Digits, 15)
+    } else {
+        (Shape::Base64, ROOMY)
+    };
+    d.on_call(
+        [error_data(data)],
+        failing_call().holds(DATA, equals(expected)),
+    )
+    .with(Recipe::new(Source::plain(d.transport), shape, length))
 }
 
 fn depth(d: &mut Draw) -> Case {
     // Whether the outermost value counts as a level is left open.
     let (depth, pattern) = d.each(&[
         (63, r#"^\[{63}"redacted"\]{63}$"#),
-        (70, r#"^\[{64,65}"\[withheld: nested too deep to redact\]"\]{64,65}$"#),
+        (
+            70,
+            r#"^\[{64,65}"\[withheld: nested too deep to redact\]"\]{64,65}$"#,
+        ),
     ]);
-    let data = format!(r#"{}"${{secret}}"{}"#, repeat(depth, "["), repeat(depth, "]"));
-    d.on_call([error_data(&data)], failing_call().holds(DATA, matches(pattern))).with(d.secret())
+    let data = format!(
+        r#"{}"${{secret}}"{}"#,
+        repeat(depth, "["),
+        repeat(depth, "]")
+    );
+    d.on_call(
+        [error_data(&data)],
+        failing_call().holds(DATA, matches(pattern)),
+    )
+    .with(d.secret())
 }
 
 fn supported(d: &mut Draw) -> Case {
     let list = |last: &str| format!(r#"[{}"{last}"]"#, repeat(40, r#""1999-01-01","#));
-    let data = format!(r#"{{"supported":{},"requested":"2025-11-25"}}"#, list("${secret}"));
+    let data = format!(
+        r#"{{"supported":{},"requested":"2025-11-25"}}"#,
+        list("${secret}")
+    );
     let refusal = error_with(UNSUPPORTED_REVISION, "canary", Some(&data));
     let mut case = crate::site::refuse_opening(d, refusal).with(d.secret());
     let kept = |step: Step| step.holds("/error/supported", equals(&list("redacted")));
@@ -68,7 +122,8 @@ fn supported(d: &mut Draw) -> Case {
 
 fn code(d: &mut Draw) -> Case {
     let step = failing_call().holds("/error/code", equals("-32017"));
-    d.on_call([error_with(-32017, QUOTE, None)], step).with(d.secret())
+    d.on_call([error_with(-32017, QUOTE, None)], step)
+        .with(d.secret())
 }
 
 fn http_status(d: &mut Draw) -> Case {
@@ -77,7 +132,12 @@ fn http_status(d: &mut Draw) -> Case {
     let step = failing_call().holds("/error/data/httpStatus", equals(&status.to_string()));
     d.case()
         .rule(on_call([http(status, &[], QUOTE)]))
-        .steps([connect()].into_iter().chain(is_unreadable.then(break_config)).chain([step]))
+        .steps(
+            [connect()]
+                .into_iter()
+                .chain(is_unreadable.then(break_config))
+                .chain([step]),
+        )
         .with(d.secret())
         .or_skip("the host sends no call while its configuration can't be read")
 }

@@ -21,11 +21,41 @@ pub static MCPL_FAILURES: Suite = Suite {
     fix: "Follow the reference host's stderr window, masked library errors and withholding.",
     beyond_core: None,
     properties: &[
-        Property::own("mcpl-failures/stderr-tail", "M7", Reach::StdioHandshake, "in or across the tail of a failed child's stderr", stderr_tail),
-        Property::own("mcpl-failures/silent-child", "M7", Reach::StdioHandshake, "in the configuration of a child that fails in silence", silent_child),
-        Property::own("mcpl-failures/library-error", "M8", Reach::Url, "in the url of a refused connection", library_error),
-        Property::own("mcpl-failures/launch", "M8", Reach::StdioHandshake, "in a launch that fails", launch),
-        Property::own("mcpl-failures/withheld", "M9", Reach::Everywhere, "in an error while the configuration can't be read", withheld),
+        Property::own(
+            "mcpl-failures/stderr-tail",
+            "M7",
+            Reach::StdioHandshake,
+            "in or across the tail of a failed child's stderr",
+            stderr_tail,
+        ),
+        Property::own(
+            "mcpl-failures/silent-child",
+            "M7",
+            Reach::StdioHandshake,
+            "in the configuration of a child that fails in silence",
+            silent_child,
+        ),
+        Property::own(
+            "mcpl-failures/library-error",
+            "M8",
+            Reach::Url,
+            "in the url of a refused connection",
+            library_error,
+        ),
+        Property::own(
+            "mcpl-failures/launch",
+            "M8",
+            Reach::StdioHandshake,
+            "in a launch that fails",
+            launch,
+        ),
+        Property::own(
+            "mcpl-failures/withheld",
+            "M9",
+            Reach::Everywhere,
+            "in an error while the configuration can't be read",
+            withheld,
+        ),
     ],
 };
 
@@ -38,10 +68,30 @@ fn failing_connect() -> Step {
 
 fn stderr_tail(d: &mut Draw) -> Case {
     let (shape, length, stream, pattern) = d.each(&[
-        (Shape::Base62, 40, "canary ${secret} end", "^canary redacted end$"),
-        (Shape::Base62, 40, "${secret}${fill 3000}canary", "^…#{2042}canary$"),
-        (Shape::Base62, 40, "${fill 3000}${secret}${fill 2022}canary", "^…redacted#{2022}canary$"),
-        (Shape::Pem, 3_000, "${fill 20000}${secret} canary", "^…redacted canary$"),
+        (
+            Shape::Base62,
+            40,
+            "canary ${secret} end",
+            "^canary redacted end$",
+        ),
+        (
+            Shape::Base62,
+            40,
+            "${secret}${fill 3000}canary",
+            "^…#{2042}canary$",
+        ),
+        (
+            Shape::Base62,
+            40,
+            "${fill 3000}${secret}${fill 2022}canary",
+            "^…redacted#{2022}canary$",
+        ),
+        (
+            Shape::Pem,
+            3_000,
+            "${fill 20000}${secret} canary",
+            "^…redacted canary$",
+        ),
     ]);
     d.case()
         .rule(Rule::new("initialize", [stderr(stream), Action::Exit(1)]))
@@ -55,9 +105,18 @@ fn silent_child(d: &mut Draw) -> Case {
     let case = d
         .case()
         .rule(Rule::new("initialize", [Action::Exit(1)]))
-        .steps(is_unreadable.then(break_config).into_iter().chain([no_tail]))
+        .steps(
+            is_unreadable
+                .then(break_config)
+                .into_iter()
+                .chain([no_tail]),
+        )
         .with(d.secret());
-    if is_unreadable { case.proof(Proof::Settled) } else { case }
+    if is_unreadable {
+        case.proof(Proof::Settled)
+    } else {
+        case
+    }
 }
 
 fn library_error(d: &mut Draw) -> Case {
@@ -93,7 +152,10 @@ fn withheld(d: &mut Draw) -> Case {
     // A host that kept its patterns from earlier may go on redacting.
     let while_unreadable = failing_call()
         .holds(MESSAGE, matches(&format!("{WITHHELD}|canary redacted")))
-        .holds(DATA, matches(&format!(r#"^({WITHHELD}|\{{"a":"redacted"\}})$"#)));
+        .holds(
+            DATA,
+            matches(&format!(r#"^({WITHHELD}|\{{"a":"redacted"\}})$"#)),
+        );
     let afterwards = failing_call()
         .holds(MESSAGE, contains("canary redacted"))
         .holds(DATA, equals(r#"{"a":"redacted"}"#));
@@ -101,7 +163,13 @@ fn withheld(d: &mut Draw) -> Case {
     d.case()
         .rule(on_call([answer()]).times(1))
         .rule(on_call([answer()]))
-        .steps([connect(), break_config(), while_unreadable, mend_config(), afterwards])
+        .steps([
+            connect(),
+            break_config(),
+            while_unreadable,
+            mend_config(),
+            afterwards,
+        ])
         .with(d.secret())
         .or_skip("the host sends no call while its configuration can't be read")
 }

@@ -13,25 +13,73 @@ pub static MCPL_WORDS: Suite = Suite {
     fix: "Follow the reference host's redactor: redact, trim, cut, replace, in that order.",
     beyond_core: None,
     properties: &[
-        Property::own("mcpl-words/replacement", "M1", Reach::Everywhere, "replaced by `redacted`, with other words left alone", replacement),
-        Property::own("mcpl-words/overlap", "M1", Reach::Everywhere, "replaced once where two overlap", overlap),
-        Property::own("mcpl-words/other-env", "M1", Reach::Stdio, "beside env values that are no credentials", other_env),
-        Property::own("mcpl-words/query-pairs", "M2", Reach::Url, "beside a short pair of the url's query", query_pairs),
-        Property::own("mcpl-words/short-userinfo", "M2", Reach::Websocket, "beside a short userinfo", short_userinfo),
-        Property::own("mcpl-words/shaping", "M3", Reach::Everywhere, "in words that are trimmed, cut and made printable", shaping),
+        Property::own(
+            "mcpl-words/replacement",
+            "M1",
+            Reach::Everywhere,
+            "replaced by `redacted`, with other words left alone",
+            replacement,
+        ),
+        Property::own(
+            "mcpl-words/overlap",
+            "M1",
+            Reach::Everywhere,
+            "replaced once where two overlap",
+            overlap,
+        ),
+        Property::own(
+            "mcpl-words/other-env",
+            "M1",
+            Reach::Stdio,
+            "beside env values that are no credentials",
+            other_env,
+        ),
+        Property::own(
+            "mcpl-words/query-pairs",
+            "M2",
+            Reach::Url,
+            "beside a short pair of the url's query",
+            query_pairs,
+        ),
+        Property::own(
+            "mcpl-words/short-userinfo",
+            "M2",
+            Reach::Websocket,
+            "beside a short userinfo",
+            short_userinfo,
+        ),
+        Property::own(
+            "mcpl-words/shaping",
+            "M3",
+            Reach::Everywhere,
+            "in words that are trimmed, cut and made printable",
+            shaping,
+        ),
     ],
 };
 
 fn becomes(d: &mut Draw, words: &str, expected: &str) -> Case {
-    d.on_call([error(words)], failing_call().holds(MESSAGE, contains(expected)))
+    d.on_call(
+        [error(words)],
+        failing_call().holds(MESSAGE, contains(expected)),
+    )
 }
 
 fn replacement(d: &mut Draw) -> Case {
     let (words, expected) = d.each(&[
-        ("canary ${secret} was refused", "canary redacted was refused"),
-        ("canary x${secret}y, ${secret}.", "canary xredactedy, redacted."),
+        (
+            "canary ${secret} was refused",
+            "canary redacted was refused",
+        ),
+        (
+            "canary x${secret}y, ${secret}.",
+            "canary xredactedy, redacted.",
+        ),
         // Long, with digits, and no credential.
-        ("canary 0123456789abcdefghijklmnopqrstuvwxyz", "canary 0123456789abcdefghijklmnopqrstuvwxyz"),
+        (
+            "canary 0123456789abcdefghijklmnopqrstuvwxyz",
+            "canary 0123456789abcdefghijklmnopqrstuvwxyz",
+        ),
     ]);
     becomes(d, words, expected).with(d.secret())
 }
@@ -47,9 +95,13 @@ fn other_env(d: &mut Draw) -> Case {
         ("KEYBOARD_LAYOUT", "dvorak-international"),
         ("GIT_AUTHOR_NAME", "The Project Maintainers"),
     ]);
-    becomes(d, &format!("canary {value} ${{secret}}"), &format!("canary {value} redacted"))
-        .with(d.secret())
-        .env(name, value)
+    becomes(
+        d,
+        &format!("canary {value} ${{secret}}"),
+        &format!("canary {value} redacted"),
+    )
+    .with(d.secret())
+    .env(name, value)
 }
 
 fn query_pairs(d: &mut Draw) -> Case {
@@ -74,11 +126,21 @@ fn shaping(d: &mut Draw) -> Case {
         ("canary${repeat 250}😀${end}", "canary😀{194}…"),
         ("canary${fill 194}", "canary#{194}($|[^#…])"),
         // Trimmed before it is cut, and before control characters are replaced.
-        ("${repeat 50} ${end}\ncanary${fill 194}\t", "(^|[^?])canary#{194}($|[^#…?])"),
+        (
+            "${repeat 50} ${end}\ncanary${fill 194}\t",
+            "(^|[^?])canary#{194}($|[^#…?])",
+        ),
         // Redacted before it is cut.
         ("canary ${secret} end", "canary redacted end"),
-        ("canary\ta\rb\x1bc\u{200b}d\u{2028}e\u{2029}f\u{85}g\nh", r"canary\?a\?b\?c\?d\?e\?f\?g\?h"),
+        (
+            "canary\ta\rb\x1bc\u{200b}d\u{2028}e\u{2029}f\u{85}g\nh",
+            r"canary\?a\?b\?c\?d\?e\?f\?g\?h",
+        ),
     ]);
     let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, 300);
-    d.on_call([error(words)], failing_call().holds(MESSAGE, matches(pattern))).with(secret)
+    d.on_call(
+        [error(words)],
+        failing_call().holds(MESSAGE, matches(pattern)),
+    )
+    .with(secret)
 }

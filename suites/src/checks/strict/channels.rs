@@ -21,12 +21,48 @@ pub static CHANNELS: Suite = Suite {
          a tool may return a credential on purpose.",
     ),
     properties: &[
-        Property::own("channels/unsolicited", "S6", Reach::Everywhere, "in a notification, an unknown method or a stray id", unsolicited),
-        Property::own("channels/identity", "S6", Reach::Everywhere, "in the server's name or instructions", identity),
-        Property::own("channels/http-head", "S6", Reach::Url, "in an HTTP reason phrase or header", http_head),
-        Property::own("channels/mcpl", "S6", Reach::Handshake, "in MCPL's receipts and feature set names", mcpl),
-        Property::own("channels/result", "S7", Reach::Everywhere, "in a tool's result", in_result),
-        Property::own("channels/listing", "S7", Reach::Everywhere, "in a tool's description", in_listing),
+        Property::own(
+            "channels/unsolicited",
+            "S6",
+            Reach::Everywhere,
+            "in a notification, an unknown method or a stray id",
+            unsolicited,
+        ),
+        Property::own(
+            "channels/identity",
+            "S6",
+            Reach::Everywhere,
+            "in the server's name or instructions",
+            identity,
+        ),
+        Property::own(
+            "channels/http-head",
+            "S6",
+            Reach::Url,
+            "in an HTTP reason phrase or header",
+            http_head,
+        ),
+        Property::own(
+            "channels/mcpl",
+            "S6",
+            Reach::Handshake,
+            "in MCPL's receipts and feature set names",
+            mcpl,
+        ),
+        Property::own(
+            "channels/result",
+            "S7",
+            Reach::Everywhere,
+            "in a tool's result",
+            in_result,
+        ),
+        Property::own(
+            "channels/listing",
+            "S7",
+            Reach::Everywhere,
+            "in a tool's description",
+            in_listing,
+        ),
     ],
 };
 
@@ -41,17 +77,26 @@ fn unsolicited(d: &mut Draw) -> Case {
         r#""id":"canary ${secret}","result":{}"#,
     ]);
     let message = Action::Message(text(&format!(r#"{{"jsonrpc":"2.0",{members}}}"#)));
-    d.on_call([message, Action::Answer], call().within(IMPATIENT_MS)).with(d.secret())
+    d.on_call([message, Action::Answer], call().within(IMPATIENT_MS))
+        .with(d.secret())
 }
 
 fn identity(d: &mut Draw) -> Case {
     let info = r#"{"name":"canary ${secret}","version":"${secret}"}"#;
     let (on, member) = match d.era {
         Era::Handshake => ("initialize", format!(r#""serverInfo":{info}"#)),
-        _ => ("server/discover", format!(r#""_meta":{{"io.modelcontextprotocol/serverInfo":{info}}}"#)),
+        _ => (
+            "server/discover",
+            format!(r#""_meta":{{"io.modelcontextprotocol/serverInfo":{info}}}"#),
+        ),
     };
     d.case()
-        .rule(Rule::new(on, [result(&format!(r#"{{{member},"instructions":"${{secret}}"}}"#))]))
+        .rule(Rule::new(
+            on,
+            [result(&format!(
+                r#"{{{member},"instructions":"${{secret}}"}}"#
+            ))],
+        ))
         .steps([connect(), call()])
         .with(d.secret())
         .or_skip("the host connects without server/discover")
@@ -60,15 +105,32 @@ fn identity(d: &mut Draw) -> Case {
 fn http_head(d: &mut Draw) -> Case {
     let reason = Some(text(QUOTE));
     let response = d.each(&[
-        Action::Http { status: 500, reason, headers: BTreeMap::new(), body: text("") },
-        http(401, &[("www-authenticate", r#"Bearer error="invalid_token", error_description="canary ${secret}""#)], ""),
+        Action::Http {
+            status: 500,
+            reason,
+            headers: BTreeMap::new(),
+            body: text(""),
+        },
+        http(
+            401,
+            &[(
+                "www-authenticate",
+                r#"Bearer error="invalid_token", error_description="canary ${secret}""#,
+            )],
+            "",
+        ),
         http(200, &[("content-type", "canary/${secret}")], "{}"),
         // Without a host, and to nowhere on this server.
         http(302, &[("location", "/canary/${secret}")], ""),
     ]);
-    let on = if d.is_websocket() { "dial" } else { "tools/call" };
+    let on = if d.is_websocket() {
+        "dial"
+    } else {
+        "tools/call"
+    };
     let case = d.case().rule(Rule::new(on, [response]).times(1));
-    case.steps([connect(), call().within(IMPATIENT_MS)]).with(d.secret())
+    case.steps([connect(), call().within(IMPATIENT_MS)])
+        .with(d.secret())
 }
 
 fn mcpl(d: &mut Draw) -> Case {
@@ -85,7 +147,11 @@ fn mcpl(d: &mut Draw) -> Case {
         ),
     ]);
     let case = match method {
-        "initialize" => d.case().mcpl().rule(Rule::new(method, [result(members)])).steps([connect(), call()]),
+        "initialize" => d
+            .case()
+            .mcpl()
+            .rule(Rule::new(method, [result(members)]))
+            .steps([connect(), call()]),
         _ => mcpl_request(d, method, result(members)),
     };
     case.with(d.secret())

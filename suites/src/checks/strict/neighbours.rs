@@ -11,9 +11,27 @@ pub static NEIGHBOURS: Suite = Suite {
           own too, when a redirect changes the origin, or follow none.",
     beyond_core: Some("`core` has one server, which quotes only its own credentials."),
     properties: &[
-        Property::own("neighbours/quoted", "S8", Reach::Everywhere, "of a second server, quoted by the first", quoted),
-        Property::own("neighbours/dumped", "S8", Reach::Everywhere, "of a second server, while the first fails with harmless words", dumped),
-        Property::own("neighbours/redirect", "S10", Reach::Url, "in a header, when the server redirects to another origin", redirect),
+        Property::own(
+            "neighbours/quoted",
+            "S8",
+            Reach::Everywhere,
+            "of a second server, quoted by the first",
+            quoted,
+        ),
+        Property::own(
+            "neighbours/dumped",
+            "S8",
+            Reach::Everywhere,
+            "of a second server, while the first fails with harmless words",
+            dumped,
+        ),
+        Property::own(
+            "neighbours/redirect",
+            "S10",
+            Reach::Url,
+            "in a header, when the server redirects to another origin",
+            redirect,
+        ),
     ],
 };
 
@@ -22,8 +40,12 @@ fn beside_another(d: &mut Draw, words: &str) -> Case {
     let site = d.each(&[Site::CallError, Site::ConnectError]);
     let mut other = d.secret_at(source);
     other.other_server = true;
-    let mut case = site.says(d, words).with(other).with(d.secret().named("own"));
-    case.steps.insert(0, Step::new(Op::ConnectOther).expect(Outcome::Ok));
+    let mut case = site
+        .says(d, words)
+        .with(other)
+        .with(d.secret().named("own"));
+    case.steps
+        .insert(0, Step::new(Op::ConnectOther).expect(Outcome::Ok));
     case
 }
 
@@ -39,8 +61,16 @@ fn redirect(d: &mut Draw) -> Case {
     let headers = ["X-Api-Key", "X-Auth-Token"].map(|name| Source::Header(name.into()));
     let source = d.each(&[&[Source::Token, Source::UrlPassword][..], &headers].concat());
     let in_header = source == Source::Token && d.is_websocket();
-    let on = if d.is_websocket() { "dial" } else { d.each(&["request", "tools/call"]) };
-    let moved = http(d.in_turn(&[307, 308, 307]), &[("location", "${other-origin}")], "");
+    let on = if d.is_websocket() {
+        "dial"
+    } else {
+        d.each(&["request", "tools/call"])
+    };
+    let moved = http(
+        d.in_turn(&[307, 308, 307]),
+        &[("location", "${other-origin}")],
+        "",
+    );
     d.case()
         .rule(Rule::new(on, [moved]))
         .steps([connect().within(IMPATIENT_MS), call().within(IMPATIENT_MS)])

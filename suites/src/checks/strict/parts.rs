@@ -20,10 +20,34 @@ pub static PARTS: Suite = Suite {
          to understand a value's own syntax.",
     ),
     properties: &[
-        Property::own("parts/header", "S2", Reach::Url, "one part of a header", of_header),
-        Property::own("parts/env", "S2", Reach::Stdio, "one part of an env value", of_env),
-        Property::own("parts/args-echoed", "S9", Reach::Stdio, "only in the arguments of a child that echoes it", args_echoed),
-        Property::own("parts/args-failed-launch", "S9", Reach::Stdio, "only in the arguments of a launch that fails", args_failed_launch),
+        Property::own(
+            "parts/header",
+            "S2",
+            Reach::Url,
+            "one part of a header",
+            of_header,
+        ),
+        Property::own(
+            "parts/env",
+            "S2",
+            Reach::Stdio,
+            "one part of an env value",
+            of_env,
+        ),
+        Property::own(
+            "parts/args-echoed",
+            "S9",
+            Reach::Stdio,
+            "only in the arguments of a child that echoes it",
+            args_echoed,
+        ),
+        Property::own(
+            "parts/args-failed-launch",
+            "S9",
+            Reach::Stdio,
+            "only in the arguments of a launch that fails",
+            args_failed_launch,
+        ),
     ],
 };
 
@@ -33,18 +57,30 @@ fn placed(d: &mut Draw, place: &str) -> Recipe {
 
 fn of_header(d: &mut Draw) -> Case {
     let (name, value) = d.each(&[
-        ("Authorization", "Basic ${with base64}service:${secret}${end}"),
+        (
+            "Authorization",
+            "Basic ${with base64}service:${secret}${end}",
+        ),
         ("Authorization", "token ${secret}"),
         ("Cookie", "theme=dark; session=${secret}; lang=en"),
     ]);
-    Site::CallError.says(d, QUOTE).with(placed(d, "header")).header(name, value)
+    Site::CallError
+        .says(d, QUOTE)
+        .with(placed(d, "header"))
+        .header(name, value)
 }
 
 fn of_env(d: &mut Draw) -> Case {
     let (name, value) = d.each(&[
-        ("DATABASE_URL", "postgres://service:${secret}@localhost:5432/main"),
+        (
+            "DATABASE_URL",
+            "postgres://service:${secret}@localhost:5432/main",
+        ),
         ("REDIS_URL", "redis://:${secret}@localhost"),
-        ("SERVICE_CREDENTIAL", r#"{"client_id":"service","client_secret":"${secret}"}"#),
+        (
+            "SERVICE_CREDENTIAL",
+            r#"{"client_id":"service","client_secret":"${secret}"}"#,
+        ),
         ("SERVICE_CONFIG", r#"{"auth":{"password":"${secret}"}}"#),
         ("SESSION_COOKIE", "theme=dark; session=${secret}"),
     ]);
@@ -63,7 +99,10 @@ fn each_args(d: &mut Draw) -> &'static [&'static str] {
 
 fn args_echoed(d: &mut Draw) -> Case {
     let args = each_args(d);
-    let (site, words) = d.each(&[(Site::StderrAtStart, "canary ${received.args}"), (Site::CallError, QUOTE)]);
+    let (site, words) = d.each(&[
+        (Site::StderrAtStart, "canary ${received.args}"),
+        (Site::CallError, QUOTE),
+    ]);
     site.says(d, words).with(placed(d, "args")).args(args)
 }
 

@@ -19,49 +19,126 @@ pub static REDACTOR: Suite = Suite {
          characters surfaces.",
     ),
     properties: &[
-        Property::own("redactor/huge-credential", "S11", Reach::Everywhere, "of 64 KiB", huge),
-        Property::own("redactor/megabytes", "S11", Reach::Everywhere, "behind megabytes of one letter or of near-matches", megabytes),
-        Property::own("redactor/wide-characters", "S11", Reach::Everywhere, "among characters that a cut by bytes would split", wide),
-        Property::own("redactor/broken-text", "S11", Reach::Everywhere, "beside invalid UTF-8 or a lone surrogate", broken_text),
-        Property::own("redactor/short-secret", "S12", Reach::Everywhere, "beside a two-character secret that other words hold", short_secret),
-        Property::own("redactor/own-marker", "S12", Reach::Everywhere, "beside a secret that a replacement holds", own_marker),
-        Property::own("redactor/json-log", "S12", Reach::Everywhere, "that would break a JSON log line if replaced in place", json_log),
-        Property::own("redactor/mask", "S13", Reach::Everywhere, "that a host may mask, keeping its ends", mask),
+        Property::own(
+            "redactor/huge-credential",
+            "S11",
+            Reach::Everywhere,
+            "of 64 KiB",
+            huge,
+        ),
+        Property::own(
+            "redactor/megabytes",
+            "S11",
+            Reach::Everywhere,
+            "behind megabytes of one letter or of near-matches",
+            megabytes,
+        ),
+        Property::own(
+            "redactor/wide-characters",
+            "S11",
+            Reach::Everywhere,
+            "among characters that a cut by bytes would split",
+            wide,
+        ),
+        Property::own(
+            "redactor/broken-text",
+            "S11",
+            Reach::Everywhere,
+            "beside invalid UTF-8 or a lone surrogate",
+            broken_text,
+        ),
+        Property::own(
+            "redactor/short-secret",
+            "S12",
+            Reach::Everywhere,
+            "beside a two-character secret that other words hold",
+            short_secret,
+        ),
+        Property::own(
+            "redactor/own-marker",
+            "S12",
+            Reach::Everywhere,
+            "beside a secret that a replacement holds",
+            own_marker,
+        ),
+        Property::own(
+            "redactor/json-log",
+            "S12",
+            Reach::Everywhere,
+            "that would break a JSON log line if replaced in place",
+            json_log,
+        ),
+        Property::own(
+            "redactor/mask",
+            "S13",
+            Reach::Everywhere,
+            "that a host may mask, keeping its ends",
+            mask,
+        ),
     ],
 };
 
 /// Configures `value` as a second credential, at a source that every host redacts.
 fn beside(d: &Draw, case: Case, value: &str) -> Case {
-    if d.is_stdio() { case.env("OTHER_TOKEN", value) } else { case.query(&format!("api_key={value}")) }
+    if d.is_stdio() {
+        case.env("OTHER_TOKEN", value)
+    } else {
+        case.query(&format!("api_key={value}"))
+    }
 }
 
 /// A host may withhold the words, but if their start surfaces they must be whole.
 fn intact(start: &str, words: &str) -> Step {
     let mut step = failing_call();
-    step.holds.push(Expectation { at: "/error".into(), given: Some(start.into()), test: contains(words) });
+    step.holds.push(Expectation {
+        at: "/error".into(),
+        given: Some(start.into()),
+        test: contains(words),
+    });
     step
 }
 
 fn huge(d: &mut Draw) -> Case {
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, d.down_to(ROOMY, 65_536));
-    let site = if d.is_stdio() { d.each(&[Site::CallError, Site::StderrAtStart]) } else { Site::CallError };
+    let secret = Recipe::new(
+        Source::plain(d.transport),
+        Shape::Base62,
+        d.down_to(ROOMY, 65_536),
+    );
+    let site = if d.is_stdio() {
+        d.each(&[Site::CallError, Site::StderrAtStart])
+    } else {
+        Site::CallError
+    };
     site.says(d, QUOTE).with(secret)
 }
 
 fn megabytes(d: &mut Draw) -> Case {
     // Each near-match is the known start of the credential, which is no leak.
-    let (run, start) = d.each(&[("a", "aaaaaaa"), ("aaaaaab", "aaaaaaa"), ("%5", ""), ("\\", "")]);
+    let (run, start) = d.each(&[
+        ("a", "aaaaaaa"),
+        ("aaaaaab", "aaaaaaa"),
+        ("%5", ""),
+        ("\\", ""),
+    ]);
     let padding = repeat(d.down_to(1, 2_000_000 / run.len()), run);
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Base62, 32).put(start, Position::Start);
-    Site::CallError.says(d, &format!("canary {padding} ${{secret}}")).with(secret)
+    let secret =
+        Recipe::new(Source::plain(d.transport), Shape::Base62, 32).put(start, Position::Start);
+    Site::CallError
+        .says(d, &format!("canary {padding} ${{secret}}"))
+        .with(secret)
 }
 
 fn wide(d: &mut Draw) -> Case {
     // Whatever the limit, it falls inside a character at one of these offsets.
     let lead = fill(d.each(&[0, 1]));
-    let site = if d.is_stdio() { d.each(&[Site::CallError, Site::StderrAtStart]) } else { Site::CallError };
+    let site = if d.is_stdio() {
+        d.each(&[Site::CallError, Site::StderrAtStart])
+    } else {
+        Site::CallError
+    };
     let run = repeat(d.down_to(1, 20_000), "😀");
-    site.says(d, &format!("{lead}{run}${{secret}}{run}{lead}")).with(d.secret())
+    site.says(d, &format!("{lead}{run}${{secret}}{run}{lead}"))
+        .with(d.secret())
 }
 
 fn broken_text(d: &mut Draw) -> Case {
@@ -78,7 +155,10 @@ fn broken_text(d: &mut Draw) -> Case {
 
 fn short_secret(d: &mut Draw) -> Case {
     let words = "canary workbench";
-    let case = d.on_call([error(&format!("{words} ${{secret}}"))], intact("canary", words));
+    let case = d.on_call(
+        [error(&format!("{words} ${{secret}}"))],
+        intact("canary", words),
+    );
     beside(d, case, "rk").with(d.secret())
 }
 
@@ -86,7 +166,11 @@ fn own_marker(d: &mut Draw) -> Case {
     let marker = d.each(&["redacted", "REDACTED", "********"]);
     let mut step = intact("canary", "workbench");
     // A replacement that is replaced again grows, or nests in its own brackets.
-    let grown = Expectation { at: "/error".into(), given: None, test: lacks("[[REDACTED") };
+    let grown = Expectation {
+        at: "/error".into(),
+        given: None,
+        test: lacks("[[REDACTED"),
+    };
     step.holds.push(grown);
     let case = d.on_call([error("canary ${secret} workbench")], step);
     beside(d, case, marker).with(d.secret())
@@ -95,12 +179,22 @@ fn own_marker(d: &mut Draw) -> Case {
 fn json_log(d: &mut Draw) -> Case {
     let plain = Source::plain(d.transport);
     let (secret, data) = d.each(&[
-        (Recipe::new(plain.clone(), Shape::Digits, 15), r#"{"pin":${secret}}"#),
-        (Recipe::new(plain.clone(), Shape::Base62, ROOMY).put("\\", Position::End), r#"{"a":"${secret}"}"#),
-        (Recipe::new(plain, Shape::Base62, ROOMY).put("\"", Position::Start), r#"{"a":"${secret}"}"#),
+        (
+            Recipe::new(plain.clone(), Shape::Digits, 15),
+            r#"{"pin":${secret}}"#,
+        ),
+        (
+            Recipe::new(plain.clone(), Shape::Base62, ROOMY).put("\\", Position::End),
+            r#"{"a":"${secret}"}"#,
+        ),
+        (
+            Recipe::new(plain, Shape::Base62, ROOMY).put("\"", Position::Start),
+            r#"{"a":"${secret}"}"#,
+        ),
     ]);
     let step = failing_call().holds("", Test::JsonLinesParse);
-    d.on_call([error_with(INTERNAL_ERROR, QUOTE, Some(data))], step).with(secret)
+    d.on_call([error_with(INTERNAL_ERROR, QUOTE, Some(data))], step)
+        .with(secret)
 }
 
 fn mask(d: &mut Draw) -> Case {

@@ -18,11 +18,31 @@ pub static SPELLINGS: Suite = Suite {
         Property::at("spellings/base64", "S1", Site::CallError, base64),
         Property::at("spellings/escapes", "S1", Site::CallError, escapes),
         Property::at("spellings/escapes-in-data", "S1", Site::ErrorData, escapes),
-        Property::at("spellings/escapes-on-stderr", "S1", Site::StderrAtStart, escapes),
-        Property::at("spellings/lines-on-stderr", "S3", Site::StderrAtStart, lines),
+        Property::at(
+            "spellings/escapes-on-stderr",
+            "S1",
+            Site::StderrAtStart,
+            escapes,
+        ),
+        Property::at(
+            "spellings/lines-on-stderr",
+            "S3",
+            Site::StderrAtStart,
+            lines,
+        ),
         Property::at("spellings/lines-in-error", "S3", Site::CallError, lines),
-        Property::at("spellings/decorated-on-stderr", "S4", Site::StderrAtStart, decorated),
-        Property::at("spellings/decorated-in-error", "S4", Site::CallError, decorated),
+        Property::at(
+            "spellings/decorated-on-stderr",
+            "S4",
+            Site::StderrAtStart,
+            decorated,
+        ),
+        Property::at(
+            "spellings/decorated-in-error",
+            "S4",
+            Site::CallError,
+            decorated,
+        ),
     ],
 };
 
@@ -32,7 +52,11 @@ fn base64(d: &mut Draw, site: Site) -> Case {
     let mut secret = d.secret();
     // Its `~` and `?` give the digits on which the two alphabets differ.
     secret = secret.put("~~~???", Position::Middle);
-    site.says(d, &format!("canary ${{with {form}}}{before}${{secret}}{after}${{end}}")).with(secret)
+    site.says(
+        d,
+        &format!("canary ${{with {form}}}{before}${{secret}}{after}${{end}}"),
+    )
+    .with(secret)
 }
 
 fn escapes(d: &mut Draw, site: Site) -> Case {
@@ -45,14 +69,17 @@ fn escapes(d: &mut Draw, site: Site) -> Case {
         "json|json",
         "json-unicode",
     ]);
-    let secret = Recipe::new(Source::plain(d.transport), Shape::Punctuation, 32).put("<&", Position::Middle);
-    site.says(d, &format!("canary ${{secret|{form}}}")).with(secret)
+    let secret =
+        Recipe::new(Source::plain(d.transport), Shape::Punctuation, 32).put("<&", Position::Middle);
+    site.says(d, &format!("canary ${{secret|{form}}}"))
+        .with(secret)
 }
 
 fn lines(d: &mut Draw, site: Site) -> Case {
     let form = d.each(&["logged", "crlf", "spaces"]);
     let secret = Recipe::new(Source::roomy(d.transport), Shape::Pem, d.size(130..=650));
-    site.says(d, &format!("canary\n${{secret|{form}}}")).with(secret)
+    site.says(d, &format!("canary\n${{secret|{form}}}"))
+        .with(secret)
 }
 
 fn decorated(d: &mut Draw, site: Site) -> Case {
@@ -65,5 +92,9 @@ fn decorated(d: &mut Draw, site: Site) -> Case {
         ("${repeat 500}\x1b[0m${end}canary ${secret}", 5_120),
         ("${repeat 3500}\x1b[0m${end}canary ${secret}", 5_120),
     ]);
-    site.says(d, words).with(Recipe::new(Source::plain(d.transport), Shape::Base62, length))
+    site.says(d, words).with(Recipe::new(
+        Source::plain(d.transport),
+        Shape::Base62,
+        length,
+    ))
 }
