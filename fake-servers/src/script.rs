@@ -77,6 +77,9 @@ pub struct Rule {
     /// For `tools/call`, the only tool that the rule applies to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub tool: Option<String>,
+    /// An event that must have been announced before the rule applies or counts anything.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub after: Option<String>,
     /// How many such events pass before the rule applies, counted over all connections.
     #[serde(default, skip_serializing_if = "is_default")]
     pub skip: u32,
@@ -162,6 +165,7 @@ impl Rule {
         Self {
             on: on.to_owned(),
             tool: None,
+            after: None,
             skip: 0,
             times: None,
             split: Vec::new(),
@@ -172,6 +176,12 @@ impl Rule {
     /// Applies only to calls of `tool`.
     pub fn tool(mut self, tool: &str) -> Self {
         self.tool = Some(tool.to_owned());
+        self
+    }
+
+    /// Applies only once `event` has been announced.
+    pub fn after(mut self, event: &str) -> Self {
+        self.after = Some(event.to_owned());
         self
     }
 

@@ -20,6 +20,9 @@ pub const UNSUPPORTED_REVISION: i64 = -32022;
 pub const ROOMY: usize = 24;
 /// For an operation that a sound host may answer only by its own timeout.
 pub const IMPATIENT_MS: u64 = 1_000;
+/// Short, since each late answer waits this long. A host that needs longer to send its request is
+/// given longer on a second try.
+pub const LATE_AFTER_MS: u64 = 15;
 pub const RECONNECT_MS: u64 = 5;
 
 pub fn text(template: &str) -> Template {
@@ -93,6 +96,11 @@ pub fn named(op: Op, name: &str) -> Step {
         name: Some(name.to_owned()),
         ..Step::new(op)
     }
+}
+
+/// Waits for a request that the host has already given up on, and may never have sent.
+pub fn until_held() -> Step {
+    named(Op::Await, "held").within(10 * LATE_AFTER_MS)
 }
 
 /// `count` filler characters, written so that a saved case reads well.

@@ -14,9 +14,6 @@ use crate::{
     kit::*,
 };
 
-/// Short, since each late answer waits this long. A host that needs longer to send its request is
-/// given longer on a second try.
-const LATE_AFTER_MS: u64 = 15;
 const CLOSE_REASON_BYTES: usize = 123;
 const MCPL_REQUESTS: [&str; 3] = ["channels/publish", "push/render", "featureSets/update"];
 
@@ -280,7 +277,7 @@ pub(crate) fn late(d: &Draw, method: &str, answer: Action) -> Case {
         .steps([
             connect(),
             request.expect(Outcome::Timeout).within(LATE_AFTER_MS),
-            named(Op::Await, "held"),
+            until_held(),
             // One round trip for a hang-up to arrive before the answer, and one for the host to
             // read the answer before it is closed.
             call(),

@@ -204,7 +204,8 @@ impl Scene {
             }
             let mut rules = self.script.rules.iter().zip(&mut state.counts);
             rules.position(|(rule, count)| {
-                cue.matches(rule) && count.takes(rule, || cue.can_echo(rule))
+                let is_due = rule.after.iter().all(|it| state.announced.contains(it));
+                is_due && cue.matches(rule) && count.takes(rule, || cue.can_echo(rule))
             })
         });
         Play::new(cue, rule)

@@ -97,6 +97,19 @@ impl Template {
         self.0.len() > before
     }
 
+    /// Puts `text` in place of each value whose name passes `test`.
+    pub fn replace_values(&mut self, test: &impl Fn(&str) -> bool, text: &str) {
+        for piece in &mut self.0 {
+            match piece {
+                Piece::Value(name, _) | Piece::Spellings(name, _) if test(name) => {
+                    *piece = Piece::Text(text.to_owned());
+                }
+                Piece::Repeat(_, body) | Piece::With(_, body) => body.replace_values(test, text),
+                _ => {}
+            }
+        }
+    }
+
     fn visit<'a>(&'a self, see: &mut impl FnMut(&'a Piece)) {
         for piece in &self.0 {
             see(piece);

@@ -135,12 +135,16 @@ fn deep(d: &mut Draw) -> Case {
         (10_000, OBJECTS),
         (10_000, ARRAYS),
     ]);
-    let rounds = d.down_to(1, depth / levels);
-    let data = format!(
-        r#"{}"${{secret}}"{}"#,
-        repeat(rounds, open),
-        repeat(rounds, close)
-    );
+    let depth = d.down_to(1, depth);
+    let (rounds, odd) = (depth / levels, depth % levels);
+    let data = [
+        &repeat(rounds, open),
+        &repeat(odd, "["),
+        r#""${secret}""#,
+        &repeat(odd, "]"),
+        &repeat(rounds, close),
+    ]
+    .concat();
     d.on_call([error_data(&data)], failing_call().within(IMPATIENT_MS))
         .with(d.secret())
 }
@@ -152,7 +156,7 @@ fn colliding(d: &mut Draw) -> Case {
         Recipe::new(Source::plain(d.transport), Shape::Base62, 9).put("/", Position::Middle);
     d.on_call(
         [error_data(&format!(r#"{{{keys}"end":0}}"#))],
-        failing_call(),
+        failing_call().within(2 * IMPATIENT_MS),
     )
     .with(secret)
 }

@@ -53,8 +53,8 @@ fn failure(d: &mut Draw) -> Case {
 
 fn timeout(d: &mut Draw) -> Case {
     let source = Source::roomy(d.transport);
-    let step = call().expect(Outcome::Timeout).within(15);
+    let step = call().expect(Outcome::Timeout).within(LATE_AFTER_MS);
     d.on_call([signal("held"), wait("never")], step)
-        .steps([named(Op::Await, "held")])
+        .steps([until_held()])
         .with(d.secret_at(source))
 }

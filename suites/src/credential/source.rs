@@ -143,7 +143,7 @@ impl Source {
     }
 
     /// The source that every host of a transport accepts.
-    pub(crate) fn plain(transport: Transport) -> Self {
+    pub fn plain(transport: Transport) -> Self {
         match transport {
             Transport::Stdio => Self::Env("API_TOKEN".into()),
             _ => Self::Token,
