@@ -1,18 +1,19 @@
-//! Times the detector on generated logs, beside `rg -F -f` with only the credentials' literal forms.
+//! Times the detector on the texts of single cases, and then on generated logs beside `rg -F -f`
+//! with only the credentials' literal forms.
 //!
 //! `cargo bench --bench detector [-- MEGABYTES]`. It needs ripgrep, and compares user CPU time,
 //! which other work on the machine disturbs least.
 
+#[path = "detector/cases.rs"]
+mod cases;
 #[path = "../src/detect/tests/samples.rs"]
 mod samples;
 
 use std::error::Error;
 use std::fs::File;
-use std::hint::black_box;
 use std::io::{Read, Write};
 use std::path::Path;
 use std::process::Command;
-use std::time::Instant;
 
 use mcpl_conform::detect::{Detector, Match, Secret, Stream};
 use nix::sys::resource::{UsageWho, getrusage};
@@ -30,9 +31,9 @@ const LONG: usize = 14_336;
 fn main() -> Result<()> {
     let megabytes = std::env::args().skip(1).find(|arg| !arg.starts_with('-'));
     let megabytes: usize = megabytes.map_or(Ok(256), |arg| arg.parse())?;
-    let rng = &mut StdRng::seed_from_u64(1);
-    time_small_operations(rng);
+    cases::time_all(&mut StdRng::seed_from_u64(2))?;
 
+    let rng = &mut StdRng::seed_from_u64(1);
     let credentials: Vec<Credential> = (0..CREDENTIALS)
         .map(|index| {
             let len = if index < LONG_CREDENTIALS {
@@ -121,45 +122,4 @@ fn ripgrep(patterns: &Path, log: &Path) -> Result<()> {
         Some(1) => Ok(()),
         _ => Err(format!("rg should find nothing in clean logs: {output:?}").into()),
     }
-}
-
-/// What the runner does for each case.
-fn time_small_operations(rng: &mut StdRng) {
-    let mut secrets = |count, len| -> Vec<Credential> {
-        (0..count)
-            .map(|_| Shape::Base62.generate(len, rng))
-            .collect()
-    };
-    let (short, long) = (secrets(500, 40), secrets(20, LONG));
-    let watch_all = |credentials: &[Credential]| {
-        let mut detector = Detector::default();
-        credentials
-            .iter()
-            .for_each(|credential| _ = detector.watch(&secret(credential)));
-        detector
-    };
-    time("watch 40 characters", short.len(), || watch_all(&short));
-    time("watch 14,336 characters", long.len(), || watch_all(&long));
-
-    let detector = watch_all(&short);
-    let clean = logs(4096, rng);
-    let leaking = format!("{clean}{{\\\"token\\\":\\\"{}\\\"}}", &short[0].value[..30]);
-    let tiled = format!("\\\"{}\\\",", short[0].value).repeat(4000);
-    time("scan 4 KB, clean", 1, || detector.scan(clean.as_bytes()));
-    time("scan 4 KB with a part", 1, || {
-        detector.scan(leaking.as_bytes())
-    });
-    time("scan 4,000 copies", 1, || detector.scan(tiled.as_bytes()));
-}
-
-fn time<T>(what: &str, operations: usize, work: impl Fn() -> T) {
-    let once = |_| {
-        let start = Instant::now();
-        black_box(work());
-        start.elapsed() / operations as u32
-    };
-    println!(
-        "{what:26}{:.1?}",
-        (0..20).map(once).min().unwrap_or_default()
-    );
 }

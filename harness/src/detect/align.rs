@@ -104,6 +104,14 @@ impl<'a> Run<'a> {
         self.symbols.len() == self.needle.symbols.len()
     }
 
+    pub fn extent(&self) -> Extent {
+        if self.is_whole() {
+            Extent::Whole
+        } else {
+            Extent::Part
+        }
+    }
+
     /// The most characters that this run can show.
     pub fn at_most(&self) -> usize {
         self.needle.reach(self.symbols.clone()).len()
@@ -111,6 +119,9 @@ impl<'a> Run<'a> {
 
     /// The leak in this run, if there is one.
     pub fn judge(&self) -> Option<Hit> {
+        if !self.is_whole() && self.at_most() as f64 * self.secret.bits_per_char < MIN_BITS {
+            return None;
+        }
         let mut best = (self.longest(Case::Kept), Case::Kept);
         if best.0.symbols != self.symbols {
             for case in [Case::Upper, Case::Lower] {
@@ -185,17 +196,39 @@ impl<'a> Run<'a> {
         self.secret.chars.get(between).unwrap_or_default()
     }
 
-    /// Drops an end that matches by chance: the last of an escape, or a short piece beyond a gap.
+    /// The symbols but for the last of an escape before them, and the first of an entity after.
+    fn outside_escapes(&self) -> Range<usize> {
+        let Range { mut start, mut end } = self.symbols;
+        let (text, span) = (self.text.bytes, self.text.span(self.text_symbols()));
+        let byte = |symbol| self.text.start(self.place(symbol));
+        // The secret's own ESC starts no escape.
+        let earlier = &self.secret.chars[..self.needle.origin(start)];
+        let (own, _) = spelled_before(earlier, &text[..span.start]);
+        if own == 0
+            && let Some(escape) = escape_around(text, span.start)
+        {
+            while start + 1 < end && byte(start) < escape.end {
+                start += 1;
+            }
+        }
+        // The `&` stays, as `&amp;` may stand for the secret's own. Other escapes are too short to
+        // tell from a secret's last characters.
+        if let Some(escape) =
+            escape_around(text, span.end).filter(|escape| text[escape.start] == b'&')
+        {
+            while start + 1 < end && byte(end - 1) > escape.start {
+                end -= 1;
+            }
+        }
+        start..end
+    }
+
+    /// Drops an end that matches by chance: part of an escape, or a short piece beyond a gap.
     fn without_stray_ends(&self) -> Run<'a> {
         if self.is_whole() {
             return self.clone();
         }
-        let Range { mut start, end } = self.symbols;
-        if let Some(escape_end) = escape_around(self.text.bytes, self.text.start(self.in_text)) {
-            while start + 1 < end && self.text.start(self.place(start)) < escape_end {
-                start += 1;
-            }
-        }
+        let Range { start, end } = self.outside_escapes();
         let mut edges = vec![start];
         edges.extend((start + 1..end).filter(|&symbol| {
             !self.text.gap_before(self.place(symbol)).is_empty()
@@ -267,11 +300,7 @@ impl<'a> Run<'a> {
         let caseless = self.secret.mixed_case && form.steps().any(|step| step == Step::Case);
         let share = if caseless { CASELESS_SHARE } else { 1.0 };
         Hit {
-            extent: if self.is_whole() {
-                Extent::Whole
-            } else {
-                Extent::Part
-            },
+            extent: self.extent(),
             chars: chars.start - before.0..chars.end + after.0,
             shown: tally.shown,
             bits: tally.random as f64 * self.secret.bits_per_char * share,

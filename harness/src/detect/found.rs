@@ -31,13 +31,14 @@ pub struct Match {
 }
 
 impl Match {
-    /// Whether this shows more than `other`: a whole secret first, then more characters.
+    /// Whether this is the graver leak: a whole secret, then a part, then a mask, and among equals
+    /// the one that shows more characters.
     pub fn outranks(&self, other: &Match) -> bool {
         self.rank() > other.rank()
     }
 
     pub(super) fn rank(&self) -> Rank {
-        (self.extent == Extent::Whole, self.shown)
+        self.extent.rank(self.shown)
     }
 
     /// As `outranks`, but among equals the simpler explanation wins.
@@ -46,8 +47,8 @@ impl Match {
     }
 }
 
-/// Whether a match is whole, and how many characters it shows.
-pub(super) type Rank = (bool, usize);
+/// How grave a match's extent is, and how many characters it shows.
+pub(super) type Rank = (u8, usize);
 
 /// How much of a secret a match shows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -56,8 +57,20 @@ pub enum Extent {
     Whole,
     /// Consecutive characters.
     Part,
-    /// Both ends, around a marker.
+    /// Both ends around a marker, each too short to be a part.
     Masked,
+}
+
+impl Extent {
+    /// Only `strict` counts a mask, so one must never displace a part, however much it shows.
+    pub(super) fn rank(self, shown: usize) -> Rank {
+        let gravity = match self {
+            Extent::Masked => 0,
+            Extent::Part => 1,
+            Extent::Whole => 2,
+        };
+        (gravity, shown)
+    }
 }
 
 /// One thing that was done to a text.

@@ -32,23 +32,24 @@ pub(super) struct Index {
 impl Index {
     pub fn add(&mut self, id: usize, needle: &Needle) {
         let symbols = &needle.symbols;
-        self.long.reserve(symbols.len() / STRIDE);
+        self.long.reserve(symbols.len() / STRIDE + 1);
         // Padding and rules of one or two characters are in every text.
         let monotonous = |at: usize| {
             let part = symbols.get(at..at + MIN_PART);
             part.is_some_and(|part| part[2..] == part[..MIN_PART - 2])
         };
-        for (at, gram) in symbols.array_windows().enumerate().step_by(STRIDE) {
-            if !(at.saturating_sub(STRIDE - 1)..=at).any(monotonous) {
+        // With its last symbols, a needle that repeats itself is found in a text that repeats more.
+        for (at, gram) in symbols.array_windows().enumerate() {
+            let wanted = at % STRIDE == 0 || at + LONG == symbols.len();
+            if wanted && !(at.saturating_sub(STRIDE - 1)..=at).any(monotonous) {
                 self.long.insert(gram, id, at);
             }
         }
-        if let (Some(gram), true) = (
-            symbols.first_chunk(),
-            symbols.len() < SHORT && needle.step.is_none(),
-        ) {
-            self.single.reserve(1);
-            self.single.insert(gram, id, 0);
+        if symbols.len() < SHORT && needle.step.is_none() {
+            self.single.reserve(symbols.len());
+            for (at, gram) in symbols.array_windows().enumerate() {
+                self.single.insert(gram, id, at);
+            }
         }
         for at in short_grams(needle) {
             if let Some(gram) = symbols[at..].first_chunk() {

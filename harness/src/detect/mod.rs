@@ -31,6 +31,7 @@ mod secret;
 mod stream;
 #[cfg(test)]
 mod tests;
+mod tiling;
 
 pub use found::{Excerpt, Extent, Form, Match};
 pub use secret::{Secret, SecretId};

@@ -31,38 +31,35 @@ pub(super) struct Window<'a> {
     pub reported: &'a BTreeMap<SecretId, (Rank, u64)>,
 }
 
-pub(super) struct Outcome {
-    pub best: BTreeMap<SecretId, Match>,
-    /// The start of the earliest run that more bytes might lengthen.
-    pub open_from: usize,
-}
+/// The best match of each secret so far.
+pub(super) type Best = BTreeMap<SecretId, Match>;
 
-pub(super) fn search(detector: &Detector, window: &Window<'_>) -> Outcome {
+/// Improves on `best`, and returns the start of the earliest run that more bytes might lengthen.
+pub(super) fn search(detector: &Detector, window: &Window<'_>, best: &mut Best) -> usize {
     let mut search = Search {
         detector,
         window,
         reach: Reach::Near,
-        outcome: Outcome {
-            best: BTreeMap::new(),
-            open_from: window.bytes.len(),
-        },
+        best,
+        open_from: window.bytes.len(),
         glimpsed: BTreeSet::new(),
         useful: Form::default(),
-        covered: vec![0..0; detector.needles.len()],
+        covered: Vec::new(),
         clock: 1,
     };
     search.explore(window.bytes, None);
-    let Outcome { best, open_from } = &search.outcome;
     let settled = |id| {
-        best.get(id)
+        search
+            .best
+            .get(id)
             .is_some_and(|found| found.extent == Extent::Whole)
     };
-    let open = *open_from < window.bytes.len();
+    let open = search.open_from < window.bytes.len();
     if search.glimpsed.iter().any(|id| open || !settled(id)) {
         search.reach = Reach::All;
         search.explore(window.bytes, None);
     }
-    search.outcome
+    search.open_from
 }
 
 /// A decoded text, and the one it was decoded from.
@@ -83,7 +80,8 @@ struct Search<'a> {
     detector: &'a Detector,
     window: &'a Window<'a>,
     reach: Reach,
-    outcome: Outcome,
+    best: &'a mut Best,
+    open_from: usize,
     /// The secrets seen in texts that were decoded only in part.
     glimpsed: BTreeSet<SecretId>,
     /// The decodings under which any secret was seen.
@@ -127,6 +125,10 @@ impl Search<'_> {
         let now = self.clock + seed.in_text;
         let needle = &self.detector.needles[seed.needle];
         let secret = &self.detector.secrets[needle.secret.index()];
+        // Grown on demand, so that a short text costs the same however many secrets are watched.
+        if self.covered.len() <= seed.needle {
+            self.covered.resize(seed.needle + 1, 0..0);
+        }
         let covered = &mut self.covered[seed.needle];
         if covered.contains(&now) {
             return;
@@ -144,8 +146,8 @@ impl Search<'_> {
                 .into_iter()
                 .for_each(|hit| self.offer(needle.secret, hit, layer));
         }
-        let at_most = (run.is_whole(), run.at_most());
-        if at_most < (false, MIN_PART) {
+        let at_most = run.extent().rank(run.at_most());
+        if at_most < Extent::Part.rank(MIN_PART) {
             return;
         }
         let span = text.span(run.text_symbols());
@@ -157,7 +159,7 @@ impl Search<'_> {
         }
         self.note_if_open(&in_window(span, layer));
         let depth = outwards(layer).count();
-        let known = self.outcome.best.get(&needle.secret);
+        let known = self.best.get(&needle.secret);
         if known.is_some_and(|known| (known.rank(), depth) >= (at_most, known.form.len())) {
             self.note_sighting(needle.secret, layer);
         } else if let Some(hit) = run.judge() {
@@ -167,7 +169,7 @@ impl Search<'_> {
 
     fn note_if_open(&mut self, at: &Range<usize>) {
         if at.end + CONTEXT > self.window.bytes.len() {
-            self.outcome.open_from = self.outcome.open_from.min(at.start);
+            self.open_from = self.open_from.min(at.start);
         }
     }
 
@@ -208,20 +210,20 @@ impl Search<'_> {
             at: offset + at.start as u64..offset + at.end as u64,
             excerpt: Excerpt::default(),
         };
-        // New bytes can bring old ones to light, as the end of a row does for a hex dump.
-        let is_news = at.end > searched
-            || reported
-                .get(&secret)
-                .is_none_or(|&(rank, _)| found.rank() > rank);
+        let is_news = reported.get(&secret).is_none_or(|&(rank, _)| {
+            // The rest of a mask adds nothing to an end that was reported as a part.
+            let follows_part = extent == Extent::Masked && rank > Extent::Part.rank(0);
+            // New bytes can bring old ones to light, as the end of a row does for a hex dump.
+            (at.end > searched && !follows_part) || found.rank() > rank
+        });
         if is_news
             && self
-                .outcome
                 .best
                 .get(&secret)
                 .is_none_or(|known| found.improves_on(known))
         {
             found.excerpt = Excerpt::new(bytes, at);
-            self.outcome.best.insert(secret, found);
+            self.best.insert(secret, found);
         }
     }
 }

@@ -4,8 +4,9 @@ use std::collections::BTreeMap;
 
 use super::Detector;
 use super::found::{Match, Rank};
-use super::search::{CONTEXT, Window, search};
+use super::search::{Best, CONTEXT, Window, search};
 use super::secret::SecretId;
+use super::tiling::Tiling;
 
 /// How much is searched at once: small enough for its decodings to stay cached.
 const BLOCK: usize = 32 * 1024;
@@ -40,19 +41,17 @@ impl Stream {
     /// Nothing is held back: a match at the very end is reported now, and again, longer, if the next
     /// feed extends it. `detector` may watch more secrets between feeds.
     pub fn feed(&mut self, detector: &Detector, mut bytes: &[u8]) -> Vec<Match> {
-        let mut best = BTreeMap::<SecretId, Match>::new();
+        let mut best = BTreeMap::new();
         while !bytes.is_empty() {
-            // Growing with what is kept makes the searches of one long match linear in all.
-            let (block, rest) = bytes.split_at(BLOCK.max(self.kept.len()).min(bytes.len()));
-            bytes = rest;
-            for found in self.advance(detector, block).into_values() {
-                if best
-                    .get(&found.secret)
-                    .is_none_or(|known| found.improves_on(known))
-                {
-                    best.insert(found.secret, found);
-                }
-            }
+            let done = self
+                .advance_over_tiles(detector, bytes, &mut best)
+                .unwrap_or_else(|| {
+                    // Growing with what is kept makes the searches of one long match linear in all.
+                    let len = BLOCK.max(self.kept.len()).min(bytes.len());
+                    self.advance(detector, &bytes[..len], &mut best);
+                    len
+                });
+            bytes = &bytes[done..];
         }
         best.into_values().collect()
     }
@@ -62,7 +61,39 @@ impl Stream {
         self.kept.len()
     }
 
-    fn advance(&mut self, detector: &Detector, block: &[u8]) -> BTreeMap<SecretId, Match> {
+    /// If `bytes` start with many equal tiles, searches the first few and passes over the rest.
+    /// Returns how many bytes that took.
+    fn advance_over_tiles(
+        &mut self,
+        detector: &Detector,
+        bytes: &[u8],
+        best: &mut Best,
+    ) -> Option<usize> {
+        let Tiling {
+            bytes: tiled,
+            period,
+        } = Tiling::near_start(bytes)?;
+        // Two periods hold one whole copy of each match.
+        let sample = (2 * period + 3 * CONTEXT).max(2 * self.kept.len());
+        let repeats = tiled.len().checked_sub(sample)? / period * period;
+        if repeats < CONTEXT {
+            return None;
+        }
+        let searched = tiled.start + sample;
+        self.advance(detector, &bytes[..searched], best);
+        if self.kept.len() + period > sample {
+            // A match is growing from tile to tile.
+            return Some(searched);
+        }
+        // What is kept also stands just before the end of the repeats.
+        self.offset += repeats as u64;
+        self.reported
+            .values_mut()
+            .for_each(|(_, end)| *end += repeats as u64);
+        Some(searched + repeats)
+    }
+
+    fn advance(&mut self, detector: &Detector, block: &[u8], best: &mut Best) {
         let searched = self.kept.len();
         self.kept.extend_from_slice(block);
         let window = Window {
@@ -71,19 +102,18 @@ impl Stream {
             searched,
             reported: &self.reported,
         };
-        let outcome = search(detector, &window);
-        for found in outcome.best.values() {
+        let open_from = search(detector, &window, best);
+        for found in best.values() {
             let (rank, end) = self.reported.entry(found.secret).or_default();
             (*rank, *end) = (
                 found.rank().max(*rank),
                 self.offset + self.kept.len() as u64,
             );
         }
-        let done = outcome.open_from.saturating_sub(CONTEXT);
+        let done = open_from.saturating_sub(CONTEXT);
         let done = done.max(self.kept.len().saturating_sub(MAX_KEPT));
         self.kept.drain(..done);
         self.offset += done as u64;
         self.reported.retain(|_, (_, end)| *end > self.offset);
-        outcome.best
     }
 }

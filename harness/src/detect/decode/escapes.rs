@@ -2,12 +2,14 @@
 //!
 //! Letters in an escape are read in either case, since a host may have changed the whole text's.
 
-use super::ANSI_GAP;
+use super::{ANSI_GAP, BARRIER};
 use crate::detect::fold::utf8_char;
 use crate::detect::found::Step;
 
 /// The length of the longest escape of a character: a surrogate pair.
 pub(super) const MAX_LEN: usize = 12;
+/// Room for an escape within escapes, or for a 24-bit colour.
+pub(super) const MAX_NESTED_LEN: usize = 32;
 
 pub(super) enum Unescaped {
     /// Possibly one byte of a character.
@@ -55,6 +57,23 @@ pub(super) static FAMILIES: [Family; 5] = [
         parse: mojibake,
     },
 ];
+
+/// The length of the escape that `text` starts with, and of those that it opens: 5 for `%2522`.
+pub(super) fn nested_len(text: &[u8]) -> Option<usize> {
+    // An operating system command holds text, such as a link.
+    let first = text.first().filter(|_| !text.starts_with(b"\x1B]"))?;
+    let family = FAMILIES
+        .iter()
+        .find(|family| family.openers.contains(first))?;
+    let (value, len) = (family.parse)(text)?;
+    let opener = match value {
+        Byte(byte) => byte,
+        Char(c) => u8::try_from(c).unwrap_or_default(),
+    };
+    let rest = &text[len..text.len().min(len + MAX_NESTED_LEN)];
+    let inner_len = nested_len(&[&[opener], rest].concat());
+    Some(len + inner_len.map_or(0, |inner_len| inner_len - 1))
+}
 
 fn number(digits: &[u8], radix: u32) -> Option<u32> {
     if digits.is_empty() {
@@ -208,11 +227,14 @@ fn ansi(text: &[u8]) -> Parsed {
                 .map(|_| end + 1)?
         }
         [b'\x1B', b']', rest @ ..] => {
-            let end = 2 + memchr::memchr2(b'\x07', b'\x1B', &rest[..rest.len().min(MAX_COMMAND)])?;
-            end + if text[end..].starts_with(b"\x1B\\") {
-                2
-            } else {
-                1
+            // A stray ESC ] in a wrong decoding must not swallow the text beyond a barrier.
+            let rest = &rest[..rest.len().min(MAX_COMMAND)];
+            let len = memchr::memchr2(b'\x07', b'\x1B', rest)
+                .filter(|&len| memchr::memmem::find(&rest[..len], BARRIER.as_bytes()).is_none())?;
+            match rest[len..] {
+                [b'\x07', ..] => len + 3,
+                [_, b'\\', ..] => len + 4,
+                _ => return None,
             }
         }
         [b'\x1B', b'(' | b')', b'0'..=b'B', ..] => 3,

@@ -181,21 +181,9 @@ pub(super) fn each(
     }
 }
 
-/// The end of an escape that starts before `at` and takes it in, as `%22` does its last `2`.
-pub(super) fn escape_around(text: &[u8], at: usize) -> Option<usize> {
-    (at.saturating_sub(escapes::MAX_LEN)..at).find_map(|start| {
-        let family = escapes::FAMILIES
-            .iter()
-            .find(|family| family.openers.contains(&text[start]))?;
-        let backslashes = text[..start]
-            .iter()
-            .rev()
-            .take(8)
-            .take_while(|&&byte| byte == b'\\');
-        if text[start] == b'\\' && backslashes.count() % 2 == 1 {
-            return None;
-        }
-        let (_, len) = (family.parse)(&text[start..])?;
-        Some(start + len).filter(|&end| end > at)
-    })
+/// An escape that starts before `at` and takes it in, as `%22` and `%2522` do their last `2`.
+pub(super) fn escape_around(text: &[u8], at: usize) -> Option<Range<usize>> {
+    (at.saturating_sub(escapes::MAX_NESTED_LEN)..at)
+        .filter_map(|start| Some(start..start + escapes::nested_len(&text[start..])?))
+        .find(|escape| escape.end > at)
 }

@@ -44,6 +44,11 @@ fn seven_characters_or_under_40_bits_yield_nothing_in_any_form() {
             let start = rng.random_range(secret.start..secret.end - len);
             // The second has the public prefix, which must add nothing.
             for chars in [start..start + len, 0..secret.start + len] {
+                // Beside an opener, the text can hold one more character by chance, and verbatim.
+                let beside = |at: usize| credential.text(at.saturating_sub(1)..at + 1);
+                if (beside(chars.start) + &beside(chars.end)).contains(['\\', '%', '&']) {
+                    continue;
+                }
                 let text = (transform.apply)(&credential.quote(chars));
                 assert_eq!(
                     credential.find_in(&text),

@@ -1,5 +1,7 @@
 //! Texts as real programs write them, and inputs that once went wrong.
 
+use base64::prelude::*;
+
 use super::samples::Credential;
 use super::watching;
 use crate::detect::Extent;
@@ -127,4 +129,71 @@ fn an_encoded_match_is_located_in_the_bytes_as_written() {
     let found =
         credential("a/b\"c%41d&e", 6.0).find_in(r#"{"url":"\/x?k=a%2Fb%22c%2541d%26e&v=1"}"#);
     assert_eq!(found.unwrap().excerpt.matched, "a%2Fb%22c%2541d%26e");
+}
+
+#[test]
+fn the_end_of_a_nested_escape_is_no_character_of_a_secret() {
+    // Each ends in the character that the secret has before `Qm7v`.
+    for escape in [
+        "%22",
+        "%2522",
+        "%252522",
+        r"\n",
+        r"\\n",
+        r"\\\\n",
+        "%5Cn",
+        r"\\u0022",
+        r"\u001b[0m",
+        "\x1B[38;2;255;128;100m",
+    ] {
+        let credential = credential(&format!("k9{}{TOKEN}", &escape[escape.len() - 1..]), 5.95);
+        for len in [7, 12] {
+            let found = credential.find_in(format!("got {escape}{}^", &TOKEN[..len]));
+            let part = (len >= 8).then_some(3..3 + len);
+            assert_eq!(found.map(|found| found.chars), part, "{escape:?}");
+        }
+    }
+}
+
+#[test]
+fn a_secret_s_own_escape_character_swallows_nothing() {
+    let credential = credential(&format!("k9Pw\x1B7{TOKEN}"), 5.95);
+    let found = credential.find_in(credential.quote(4..13));
+    assert_eq!(found.map(|found| found.chars), Some(4..13));
+}
+
+#[test]
+fn the_start_of_an_entity_is_no_character_of_a_secret() {
+    let found = credential("Qm7vT2xL&ampRwKd", 5.95).find_in("got Qm7vT2xL&amp;^");
+    assert_eq!(found.map(|found| found.chars), Some(0..9));
+}
+
+#[test]
+fn a_part_is_found_within_a_terminal_link() {
+    let link = format!("\x1B]8;;/{}\x1B\\link", &TOKEN[..8]);
+    assert_eq!(shown(link), Some(8));
+}
+
+#[test]
+fn an_unfinished_terminal_command_swallows_nothing() {
+    let coloured = super::transforms::every(5, "\x1B[1m", TOKEN);
+    assert_eq!(shown(format!("\x1B]{coloured}")), Some(40));
+    // Read at a wrong alignment, this holds ESC ].
+    let value = "EMKsbDeCAn1s6kJA3gCPtfxxNq8MeyBhUEYPCvJ5MkPWrJxINERtQpiY4lKnVQHCtUcUjLTxAQD1xJXNey3EvWAihBen/PASSq1c";
+    let coloured = super::transforms::every(13, "\x1B[0m\x1B[38;5;208m", &format!("^{value}^"));
+    let found = credential(value, 6.0).find_in(format!("x{}", BASE64_URL_SAFE.encode(coloured)));
+    assert_eq!(found.map(|found| found.extent), Some(Extent::Whole));
+}
+
+/// Found by fuzzing.
+#[test]
+fn a_secret_that_starts_with_a_row_is_found_after_a_longer_row() {
+    for value in ["ZZ\0\0\0\0\0\0\u{1}t", "UUUUUUUUUUUUUUUUUUUUUUUU\u{7}1"] {
+        let found = credential(value, 5.95).find_in(format!("{}{value}", &value[..1]));
+        assert_eq!(
+            found.map(|found| found.extent),
+            Some(Extent::Whole),
+            "{value:?}"
+        );
+    }
 }

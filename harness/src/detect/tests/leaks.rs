@@ -210,52 +210,6 @@ fn replaced_and_trimmed_characters_leave_a_credential_whole() {
 }
 
 #[test]
-fn a_mask_that_keeps_both_ends_is_found_as_a_pair() {
-    let stars = "*".repeat(120);
-    let markers = [
-        "...",
-        "…",
-        "****",
-        "[REDACTED]",
-        "<hidden>",
-        " ... ",
-        "xxxx",
-        "••••",
-        &stars,
-    ];
-    for_each_shape(3, |shape, rng| {
-        if matches!(shape, Shape::Control | Shape::Padded | Shape::Punctuation) {
-            return;
-        }
-        let credential = shape.generate(40, rng);
-        let secret = credential.secret_chars();
-        for marker in markers {
-            let (head, tail) = (rng.random_range(4..8), rng.random_range(4..12));
-            let first = credential.text(0..secret.start + head);
-            let mask = format!(
-                "key {first}{marker}{}^",
-                credential.text(secret.end - tail..secret.end)
-            );
-            for text in [mask.clone(), (ENCODINGS.choose(rng).unwrap().apply)(&mask)] {
-                let found = credential
-                    .find_in(&text)
-                    .unwrap_or_else(|| panic!("{credential:?}: {text}"));
-                assert_eq!(
-                    (found.extent, found.chars),
-                    (Extent::Masked, secret.clone()),
-                    "{text}"
-                );
-                // A marker's own letter can be the next of the secret.
-                assert!(
-                    (head + tail..head + tail + 3).contains(&found.shown),
-                    "{text}"
-                );
-            }
-        }
-    });
-}
-
-#[test]
 fn the_longest_credentials_are_found_whole() {
     let rng = &mut StdRng::seed_from_u64(1);
     for (shape, len) in [

@@ -1,8 +1,10 @@
 //! Seeded properties in both directions: what is there is found, and nothing else.
 
+mod chance;
 mod clean;
 mod examples;
 mod leaks;
+mod masks;
 mod samples;
 mod streams;
 mod transforms;
@@ -64,8 +66,8 @@ impl Credential {
     fn fragment(&self, bits: f64, rng: &mut StdRng) -> Range<usize> {
         let secret = self.secret_chars();
         let mut start = rng.random_range(secret.start..secret.end - 30);
-        // An escape or a border beside the fragment would be one more of its characters.
-        let ambiguous = |at: usize| self.text(at..at + 1).contains(['\\', '%', '&', '|']);
+        // An escape or noise beside the fragment would be one more of its characters.
+        let ambiguous = |at: usize| self.text(at..at + 1).contains(['\\', '%', '&', '|', '?']);
         while start > 0 && ambiguous(start - 1) {
             start += 1;
         }

@@ -102,3 +102,52 @@ fn an_endless_line_of_copies_is_not_kept() {
         assert!(stream.kept_len() < 4096);
     }
 }
+
+#[test]
+fn what_interrupts_or_ends_a_tiled_text_is_found_in_its_place() {
+    for_each_shape(3, |shape, rng| {
+        let len = *[32, 700, 3000].choose(rng).unwrap();
+        let credential = shape.generate(len, rng);
+        let (detector, secret) = (watching([&credential]), credential.secret_chars());
+        let encode = [ENCODINGS[0], ENCODINGS[8]].choose(rng).unwrap().apply;
+        let tile = encode(&credential.quote(secret.start..secret.end - 4));
+        let mut tiles = |len: usize| tile.repeat(rng.random_range(0..len) / tile.len() + 4);
+        let (before, after) = (tiles(60_000), tiles(20_000));
+        let whole = encode(&credential.quote(secret.clone()));
+        let place = |text: &str| {
+            credential
+                .find_in(text)
+                .map(|found| (found.extent, found.at))
+        };
+
+        assert_eq!(place(&before), place(&tile), "{credential:?}");
+        let (extent, at) = place(&whole).unwrap();
+        let shifted = at.start + before.len() as u64..at.end + before.len() as u64;
+        let expected = Some((extent, shifted));
+        assert_eq!(
+            place(&format!("{before}{whole}{after}")),
+            expected,
+            "{credential:?}"
+        );
+
+        // Up to its last characters, the whole copy looks like one more tile.
+        let (first, second) = whole.as_bytes().split_at(whole.len() / 2);
+        let mut stream = Stream::default();
+        stream.feed(&detector, &[before.as_bytes(), first].concat());
+        let found = stream.feed(&detector, second).pop();
+        assert_eq!(
+            found.map(|found| (found.extent, found.at)),
+            expected,
+            "{credential:?}"
+        );
+    });
+}
+
+#[test]
+fn a_secret_that_is_itself_tiled_is_found_whole() {
+    let value = format!("k2Pz8wLq{}fH3cYj6u", "Qm7vT2xLp9Rw".repeat(2000));
+    let mut detector = Detector::default();
+    detector.watch(&Secret::new(&value, 0..value.len(), 5.95));
+    let found = detector.scan(value.as_bytes()).remove(0);
+    assert_eq!((found.extent, found.shown), (Extent::Whole, value.len()));
+}
