@@ -2,11 +2,16 @@
 
 #![no_main]
 
+// Built on its own, so that the fuzzer instruments no more than it runs.
+#[allow(dead_code, unused_imports)]
+#[path = "../../src/detect/mod.rs"]
+mod detect;
+
 use std::sync::LazyLock;
 
 use base64::prelude::*;
+use detect::{Detector, Extent, Match, Secret, Stream};
 use libfuzzer_sys::fuzz_target;
-use mcpl_conform::detect::{Detector, Extent, Match, Secret, Stream};
 
 const CREDENTIALS: [&str; 6] = [
     "Qm7vT2xLp9RwKd4sZb8NfH3c",
@@ -60,7 +65,18 @@ fuzz_target!(|data: &[u8]| {
     let share = |of: usize, part: u8| of * usize::from(part) / 255;
     let which = usize::from(*which) % CREDENTIALS.len();
     let (before, after) = noise.split_at(share(noise.len(), *place));
-    let text = [before, encode(CREDENTIALS[which], *how).as_bytes(), after].concat();
+    // Now and then the noise is tiled, so that repeats are passed over.
+    let copies = if *how >= 248 {
+        6000 / (before.len() + 1) + 1
+    } else {
+        1
+    };
+    let text = [
+        &before.repeat(copies),
+        encode(CREDENTIALS[which], *how).as_bytes(),
+        after,
+    ]
+    .concat();
     let (first, second) = text.split_at(share(text.len(), *cut));
     let mut stream = Stream::default();
     let matches = [first, second]
