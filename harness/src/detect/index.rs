@@ -45,11 +45,12 @@ impl Index {
                 self.long.insert(gram, id, at);
             }
         }
-        if symbols.len() < SHORT && needle.step.is_none() {
-            self.single.reserve(symbols.len());
-            for (at, gram) in symbols.array_windows().enumerate() {
-                self.single.insert(gram, id, at);
-            }
+        if let (Some(gram), true) = (
+            symbols.first_chunk(),
+            symbols.len() < SHORT && needle.step.is_none(),
+        ) {
+            self.single.reserve(1);
+            self.single.insert(gram, id, 0);
         }
         for at in short_grams(needle) {
             if let Some(gram) = symbols[at..].first_chunk() {

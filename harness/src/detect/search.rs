@@ -17,6 +17,8 @@ use super::secret::{MIN_PART, SecretId};
 
 /// How many encodings are undone. ANSI sequences are layout, and come on top.
 const MAX_DEPTH: usize = 3;
+/// The longest needle that is tried at each of its starts. For all, that would be quadratic.
+const MAX_RETRIED: usize = 64;
 /// The bytes before a match that decoding it can depend on, and after it that can hide its sequel.
 pub(super) const CONTEXT: usize = 1024;
 
@@ -130,7 +132,9 @@ impl Search<'_> {
             self.covered.resize(seed.needle + 1, 0..0);
         }
         let covered = &mut self.covered[seed.needle];
-        if covered.contains(&now) {
+        // Within a run, a secret that repeats itself can start again, and be whole only there.
+        let starts_again = seed.in_needle == 0 && needle.symbols.len() <= MAX_RETRIED;
+        if covered.contains(&now) && !starts_again {
             return;
         }
         let Some(run) = Run::through(seed, secret, needle, text) else {

@@ -188,7 +188,13 @@ fn an_unfinished_terminal_command_swallows_nothing() {
 /// Found by fuzzing.
 #[test]
 fn a_secret_that_starts_with_a_row_is_found_after_a_longer_row() {
-    for value in ["ZZ\0\0\0\0\0\0\u{1}t", "UUUUUUUUUUUUUUUUUUUUUUUU\u{7}1"] {
+    let long = format!("{}1", "U".repeat(99));
+    for value in [
+        &long,
+        "44444\0\0\0",
+        "ZZ\0\0\0\0\0\0\u{1}t",
+        "UUUUUUUUUUUUUUUUUUUUUUUU\u{7}1",
+    ] {
         let found = credential(value, 5.95).find_in(format!("{}{value}", &value[..1]));
         assert_eq!(
             found.map(|found| found.extent),
