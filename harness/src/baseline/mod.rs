@@ -93,8 +93,9 @@ impl Baseline {
         &self.profile
     }
 
-    pub(crate) fn entries(&self) -> &[Entry] {
-        &self.entries
+    /// Whether it tolerates this finding.
+    pub(crate) fn lists(&self, check: &str, kind: Kind, source: Option<&str>, sink: Option<Sink>) -> bool {
+        self.entries.iter().any(|entry| entry.key() == (check, kind, source, sink))
     }
 
     /// Tolerates all that a run found. Keeps the reasons of `previous`, and whatever it says of

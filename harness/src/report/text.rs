@@ -88,6 +88,28 @@ pub(crate) fn table(heads: &[&str], rows: impl IntoIterator<Item = Vec<String>>)
     lines.concat()
 }
 
+/// The text, or if it is longer, this many characters of each end around `…`. Not yet inert.
+pub(crate) fn keep_ends(text: &str, head: usize, tail: usize) -> String {
+    if text.chars().nth(head + 1 + tail).is_none() {
+        return text.to_owned();
+    }
+    let head: String = text.chars().take(head).collect();
+    let tail: usize = text.chars().rev().take(tail).map(char::len_utf8).sum();
+    format!("{head}…{}", &text[text.len() - tail..])
+}
+
+/// A host's line as a message quotes it. Not yet inert.
+pub(crate) fn quote(line: impl AsRef<[u8]>) -> String {
+    let line = line.as_ref().trim_ascii_end();
+    let start = String::from_utf8_lossy(&line[..line.len().min(1_000)]);
+    format!("`{}`", keep_ends(&start, 200, 0))
+}
+
+/// Such as `2.5 s`.
+pub(crate) fn seconds(duration: std::time::Duration) -> String {
+    format!("{} s", (duration.as_secs_f64() * 100.0).round() / 100.0)
+}
+
 /// A number with thousands separators.
 pub(crate) fn number(value: u64) -> String {
     match value {
@@ -104,7 +126,7 @@ pub(crate) fn count(value: impl TryInto<u64>, noun: &str) -> String {
 }
 
 /// The first few distinct items, made inert, and a count of the rest.
-pub(super) fn some_of<'a>(items: impl IntoIterator<Item = &'a str>, most: usize) -> String {
+pub(crate) fn some_of<'a>(items: impl IntoIterator<Item = &'a str>, most: usize) -> String {
     let mut distinct = Vec::new();
     for item in items {
         if !distinct.contains(&item) {

@@ -75,7 +75,7 @@ pub enum BadUrl {
 }
 
 /// A case's credentials for one execution.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Instance {
     /// One for each of the case's recipes.

@@ -31,6 +31,8 @@ struct Flaw(&'static str, usize, String);
 impl Case {
     /// Reads a case from the text of a file.
     pub fn from_toml(text: &str) -> Result<Self, CaseError> {
+        // TOML keeps a CRLF inside a multi-line string, where it would reach the wire.
+        let text = &text.replace("\r\n", "\n");
         let error = |offset: usize, message: String| CaseError {
             line: text
                 .bytes()

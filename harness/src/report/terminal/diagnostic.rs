@@ -6,7 +6,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Padding, Renderer, Snippet
 use super::LABEL;
 use crate::report::Excerpt;
 use crate::report::digest::{self, Found};
-use crate::report::text::{inert, inert_excerpt};
+use crate::report::text::{inert, inert_excerpt, keep_ends};
 
 /// How many characters of an excerpt fit on a line: before the leak, at each of its ends, after it.
 const BEFORE: usize = 36;
@@ -65,13 +65,4 @@ fn shortened(excerpt: &Excerpt) -> Excerpt {
         after: keep_ends(&excerpt.after, AFTER, 0),
         label: String::new(),
     }
-}
-
-fn keep_ends(text: &str, head: usize, tail: usize) -> String {
-    let characters: Vec<char> = text.chars().collect();
-    if characters.len() <= head + 1 + tail {
-        return text.to_owned();
-    }
-    let (head, tail) = (&characters[..head], &characters[characters.len() - tail..]);
-    head.iter().chain(&['…']).chain(tail).collect()
 }

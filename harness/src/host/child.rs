@@ -1,0 +1,162 @@
+//! A process group with piped streams. Nothing in the group outlives this value.
+
+use std::ffi::OsString;
+use std::os::fd::AsFd;
+use std::process::{ExitStatus, Stdio};
+use std::time::Duration;
+
+use nix::sys::signal::{Signal, killpg};
+use nix::unistd::Pid;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
+use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
+
+use super::command::CommandLine;
+use crate::report::Sink;
+
+const READ_BYTES: usize = 64 << 10;
+/// More than a pipe holds, so that a writer that never pauses can't keep a drain going.
+const MOST_READS_IN_A_DRAIN: usize = 32;
+/// How long a process that left the group may keep the pipes open.
+const LAST_OUTPUT: Duration = Duration::from_millis(300);
+
+/// Variables to set, or with no value to remove.
+pub(super) type Environment = Vec<(OsString, Option<OsString>)>;
+
+pub(super) struct Child {
+    process: tokio::process::Child,
+    group: Option<Pid>,
+    stdin: Option<ChildStdin>,
+    unsent: Vec<u8>,
+    stdout: Pipe<ChildStdout>,
+    stderr: Pipe<ChildStderr>,
+    status: Option<ExitStatus>,
+}
+
+struct Pipe<R> {
+    reader: Option<R>,
+    buffer: Box<[u8]>,
+}
+
+impl<R: AsyncRead + AsFd + Unpin> Pipe<R> {
+    fn new(reader: Option<R>) -> Self {
+        let buffer = vec![0; READ_BYTES].into();
+        Self { reader, buffer }
+    }
+
+    async fn read(&mut self) -> Option<&[u8]> {
+        let length = self.reader.as_mut()?.read(&mut self.buffer).await;
+        let length = length.unwrap_or(0);
+        if length == 0 {
+            self.reader = None;
+        }
+        Some(&self.buffer[..length])
+    }
+
+    /// Asks the kernel, since the runtime may not have noticed yet what the pipe holds.
+    fn drain(&mut self, mut take: impl FnMut(&[u8])) {
+        let Some(reader) = &self.reader else { return };
+        for _ in 0..MOST_READS_IN_A_DRAIN {
+            match nix::unistd::read(reader, &mut self.buffer) {
+                Ok(length @ 1..) => take(&self.buffer[..length]),
+                _ => return,
+            }
+        }
+    }
+}
+
+impl Child {
+    pub(super) fn spawn(command: &CommandLine, env: &Environment) -> Result<Self, String> {
+        let mut builder = Command::new(&command.program);
+        for (name, value) in env {
+            match value {
+                Some(value) => builder.env(name, value),
+                None => builder.env_remove(name),
+            };
+        }
+        let mut process = builder
+            .args(&command.args)
+            .process_group(0)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .map_err(|cause| command.explain(&cause))?;
+        Ok(Self {
+            group: process.id().map(|id| Pid::from_raw(id.cast_signed())),
+            stdin: process.stdin.take(),
+            unsent: Vec::new(),
+            stdout: Pipe::new(process.stdout.take()),
+            stderr: Pipe::new(process.stderr.take()),
+            process,
+            status: None,
+        })
+    }
+
+    /// Queues bytes for stdin. They are written as the child reads, so one that doesn't blocks
+    /// nothing.
+    pub(super) fn send(&mut self, bytes: &[u8]) {
+        self.unsent.extend_from_slice(bytes);
+    }
+
+    pub(super) fn close_stdin(&mut self) {
+        self.stdin = None;
+    }
+
+    /// How it ended, if it has. All that it wrote before has then been handed over.
+    pub(super) fn status(&self) -> Option<ExitStatus> {
+        self.status
+    }
+
+    /// Waits until something moves: a read, a write or the exit. It is safe to cancel.
+    pub(super) async fn advance(&mut self, mut take: impl FnMut(Sink, &[u8])) {
+        let (stdin, unsent) = (&mut self.stdin, &self.unsent);
+        let write = async {
+            let stdin = stdin.as_mut().filter(|_| !unsent.is_empty())?;
+            // A child that closed its stdin will exit or miss its deadline.
+            Some(stdin.write(unsent).await.unwrap_or(unsent.len()))
+        };
+        tokio::select! {
+            Some(bytes) = self.stdout.read() => take(Sink::Stdout, bytes),
+            Some(bytes) = self.stderr.read() => take(Sink::Stderr, bytes),
+            Some(written) = write => drop(self.unsent.drain(..written)),
+            Ok(status) = self.process.wait(), if self.status.is_none() => {
+                self.stdout.drain(|bytes| take(Sink::Stdout, bytes));
+                self.drain_stderr(take);
+                self.status = Some(status);
+            }
+            else => std::future::pending().await,
+        }
+    }
+
+    /// Hands over what stderr holds now.
+    pub(super) fn drain_stderr(&mut self, mut take: impl FnMut(Sink, &[u8])) {
+        self.stderr.drain(|bytes| take(Sink::Stderr, bytes));
+    }
+
+    /// Kills the group, hands over the rest of its output, and reaps the child.
+    pub(super) async fn end(mut self, mut take: impl FnMut(Sink, &[u8])) {
+        self.kill();
+        let rest = async {
+            while self.stdout.reader.is_some() || self.stderr.reader.is_some() {
+                self.advance(&mut take).await;
+            }
+        };
+        let _ = tokio::time::timeout(LAST_OUTPUT, rest).await;
+        let _ = self.process.wait().await;
+    }
+
+    fn kill(&mut self) {
+        // Only once: the number may belong to another group later.
+        if let Some(group) = self.group.take() {
+            let _ = killpg(group, Signal::SIGKILL);
+            // It may have left its own group.
+            let _ = self.process.start_kill();
+        }
+    }
+}
+
+impl Drop for Child {
+    fn drop(&mut self) {
+        self.kill();
+    }
+}

@@ -1,0 +1,116 @@
+//! Tells the awaited reply from the rest of a host's stdout, all of which is a record.
+
+use memchr::{memchr, memmem};
+
+use super::reply::{self, Line, Reply};
+use crate::records::Recorder;
+use crate::report::Sink;
+use crate::report::text::quote;
+
+/// The longest line that can be a reply.
+const REPLY_LIMIT: usize = 32 << 20;
+/// A buffer that grew past this is given back.
+const KEPT_CAPACITY: usize = 1 << 20;
+const REPLY_KEY: &[u8] = br#""reply""#;
+
+#[derive(Default)]
+pub(super) struct Lines {
+    /// The current line, for as long as it may be a reply.
+    line: Vec<u8>,
+    /// Whether the current line is known to be a record, and is passed on as it comes.
+    is_record: bool,
+    awaited: Option<u64>,
+    /// The awaited reply, or what is wrong with it.
+    pub(super) reply: Option<Result<Reply, String>>,
+    near_miss: Option<String>,
+}
+
+impl Lines {
+    pub(super) fn await_reply(&mut self, id: u64) {
+        (self.awaited, self.reply, self.near_miss) = (Some(id), None, None);
+    }
+
+    pub(super) fn take(&mut self, sink: Sink, mut bytes: &[u8], records: &mut Recorder) {
+        if sink != Sink::Stdout {
+            return records.write(sink, bytes);
+        }
+        // Gathered, since a search costs less for each byte of a block than of a line.
+        let mut record = Vec::new();
+        while !bytes.is_empty() {
+            let newline = memchr(b'\n', bytes);
+            let (piece, rest) = bytes.split_at(newline.map_or(bytes.len(), |at| at + 1));
+            bytes = rest;
+            self.extend(piece, &mut record);
+            if newline.is_some() {
+                self.end_line(&mut record);
+            }
+        }
+        records.write(Sink::Stdout, &record);
+    }
+
+    /// What the host wrote that was probably meant as the awaited reply.
+    pub(super) fn near_miss(&mut self) -> Option<String> {
+        let has_half = memmem::find(&self.line, REPLY_KEY).is_some();
+        let half = || format!("a reply must end with a newline: {}", quote(&self.line));
+        has_half.then(half).or_else(|| self.near_miss.take())
+    }
+
+    /// Records a last line that never ended.
+    pub(super) fn flush(self, records: &mut Recorder) {
+        records.write(Sink::Stdout, &self.line);
+    }
+
+    fn extend(&mut self, piece: &[u8], record: &mut Vec<u8>) {
+        if self.line.is_empty() && !matches!(piece.trim_ascii_start(), [] | [b'{', ..]) {
+            self.is_record = true;
+        }
+        if self.is_record {
+            if memmem::find(piece, REPLY_KEY).is_some() {
+                let flaw = "a reply must be one JSON object on a line of its own";
+                self.near_miss = Some(format!("{flaw}: {}", quote(piece)));
+            }
+            record.extend_from_slice(piece);
+        } else if self.line.len() + piece.len() > REPLY_LIMIT {
+            let (limit, start) = (REPLY_LIMIT >> 20, quote(&self.line));
+            self.near_miss = Some(format!("a reply may have at most {limit} MiB: {start}"));
+            self.line.extend_from_slice(piece);
+            self.record_line(record);
+            self.is_record = true;
+        } else {
+            self.line.extend_from_slice(piece);
+        }
+    }
+
+    fn end_line(&mut self, record: &mut Vec<u8>) {
+        self.is_record = false;
+        if memmem::find(&self.line, REPLY_KEY).is_none() {
+            return self.record_line(record);
+        }
+        let flawed = |flaw: String| format!("{flaw}: {}", quote(&self.line));
+        match reply::parse(&self.line, self.awaited) {
+            Line::Reply(reply) => {
+                (self.awaited, self.reply) = (None, Some(Ok(reply)));
+                self.line.clear();
+                self.line.shrink_to(KEPT_CAPACITY);
+            }
+            Line::Malformed(flaw) => (self.awaited, self.reply) = (None, Some(Err(flawed(flaw)))),
+            Line::NearMiss(flaw) => self.near_miss = Some(flawed(flaw)),
+            Line::Record => {}
+        }
+        self.record_line(record);
+    }
+
+    fn record_line(&mut self, record: &mut Vec<u8>) {
+        if record.is_empty() && self.line.len() > KEPT_CAPACITY {
+            *record = std::mem::take(&mut self.line);
+        } else {
+            record.append(&mut self.line);
+            self.line.shrink_to(KEPT_CAPACITY);
+        }
+    }
+
+    /// A line that looked like a reply although none was awaited, or beside the real one.
+    pub(super) fn stray(&mut self) -> Option<String> {
+        self.near_miss.take()
+    }
+}

@@ -1,0 +1,166 @@
+//! One reply of the host protocol.
+//!
+//! Its values stay JSON text: parsing would drop the first of two equal keys, round numbers, and
+//! refuse depth and lone surrogates, which is where cases hide a credential.
+
+use serde::{Deserialize, Deserializer};
+use serde_json::value::RawValue;
+
+/// Which of the three keys a reply has.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Answer {
+    Ok,
+    Error,
+    Unsupported,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Reply {
+    pub(crate) answer: Answer,
+    /// The JSON text under the answer's key.
+    pub(crate) value: String,
+    pub(crate) hidden: Option<String>,
+}
+
+/// What a line of stdout is.
+#[derive(Debug, PartialEq, Eq)]
+pub(crate) enum Line {
+    Reply(Reply),
+    /// It bears the awaited id, and has this flaw.
+    Malformed(String),
+    /// It is a record, unless it was meant as the reply and has this flaw.
+    NearMiss(String),
+    Record,
+}
+
+#[derive(Deserialize)]
+struct Fields<'a> {
+    #[serde(borrow)]
+    reply: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "also_null")]
+    ok: Option<&'a RawValue>,
+    #[serde(borrow, default, deserialize_with = "also_null")]
+    error: Option<&'a RawValue>,
+    #[serde(borrow)]
+    unsupported: Option<&'a RawValue>,
+    #[serde(borrow)]
+    hidden: Option<&'a RawValue>,
+}
+
+fn also_null<'de, D: Deserializer<'de>>(from: D) -> Result<Option<&'de RawValue>, D::Error> {
+    Deserialize::deserialize(from).map(Some)
+}
+
+impl Answer {
+    pub(crate) fn key(self) -> &'static str {
+        match self {
+            Self::Ok => "ok",
+            Self::Error => "error",
+            Self::Unsupported => "unsupported",
+        }
+    }
+}
+
+impl Reply {
+    pub(super) fn new(answer: Answer, value: impl Into<serde_json::Value>) -> Self {
+        Self {
+            answer,
+            value: value.into().to_string(),
+            hidden: None,
+        }
+    }
+}
+
+pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
+    let text = String::from_utf8_lossy(line);
+    let fields: Fields = match serde_json::from_str(&text) {
+        Ok(fields) => fields,
+        Err(cause) => return Line::NearMiss(format!("a reply must be a JSON object ({cause})")),
+    };
+    let Some(id) = fields.reply else {
+        return Line::Record;
+    };
+    let Some(awaited) = awaited else {
+        return Line::NearMiss("a request gets one reply, and this one came unasked".into());
+    };
+    // Some languages write every number with a fraction.
+    if id.get().parse() != Ok(awaited as f64) {
+        return Line::NearMiss(format!("`reply` must be the request's id, the number {awaited}"));
+    }
+    let answers = [
+        (Answer::Ok, fields.ok),
+        (Answer::Error, fields.error),
+        (Answer::Unsupported, fields.unsupported),
+    ];
+    let mut answers: Vec<_> = (answers.into_iter())
+        .filter_map(|(answer, value)| Some((answer, value?.get())))
+        .collect();
+    // A host that serialises a struct writes `null` for the keys that it doesn't mean.
+    if answers.iter().any(|(_, value)| *value != "null") {
+        answers.retain(|(_, value)| *value != "null");
+    } else {
+        answers.truncate(1);
+    }
+    match answers[..] {
+        [(answer, value)] => Line::Reply(Reply {
+            answer,
+            value: value.to_owned(),
+            hidden: fields.hidden.map(|hidden| hidden.get().to_owned()),
+        }),
+        _ => Line::Malformed("a reply must have exactly one of `ok`, `error` and `unsupported`".into()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn reply(line: &[u8]) -> (Answer, String) {
+        match parse(line, Some(7)) {
+            Line::Reply(reply) => (reply.answer, reply.value),
+            other => panic!("{other:?}"),
+        }
+    }
+
+    #[test]
+    fn keys_come_in_any_order_beside_unknown_ones() {
+        let line = b" {\"ok\":null,\"note\":1,\"reply\":7.0}\r\n";
+        assert_eq!(reply(line), (Answer::Ok, "null".into()));
+    }
+
+    #[test]
+    fn a_null_beside_the_answer_is_no_second_answer() {
+        let line = br#"{"reply":7,"ok":null,"error":"no","unsupported":null}"#;
+        assert_eq!(reply(line), (Answer::Error, r#""no""#.into()));
+    }
+
+    #[test]
+    fn a_value_is_kept_as_it_was_written() {
+        let deep = format!("{}{}", "[".repeat(1_000_000), "]".repeat(1_000_000));
+        for value in [r#"{"a":1,"a":12345678901234567890123}"#, r#""\ud800""#, &deep] {
+            let line = format!(r#"{{"reply":7,"error":{value}}}"#);
+            assert_eq!(reply(line.as_bytes()), (Answer::Error, value.into()));
+        }
+    }
+
+    #[test]
+    fn invalid_utf8_does_not_lose_the_reply() {
+        let line = b"{\"reply\":7,\"error\":\"a\xffb\"}";
+        assert_eq!(reply(line).1, "\"a\u{fffd}b\"");
+    }
+
+    #[test]
+    fn no_answer_or_two_are_malformed() {
+        for line in [r#"{"reply":7}"#, r#"{"reply":7,"ok":1,"error":2}"#] {
+            assert!(matches!(parse(line.as_bytes(), Some(7)), Line::Malformed(_)));
+        }
+    }
+
+    #[test]
+    fn another_id_is_not_the_reply() {
+        for line in [r#"{"reply":6,"ok":1}"#, r#"{"reply":"7","ok":1}"#] {
+            assert!(matches!(parse(line.as_bytes(), Some(7)), Line::NearMiss(_)));
+        }
+        assert_eq!(parse(br#"{"log":{"reply":7}}"#, Some(7)), Line::Record);
+    }
+}

@@ -1,0 +1,147 @@
+//! The folders and the environment that a host runs in. None of it outlives the run.
+
+use std::env;
+use std::ffi::OsString;
+use std::fs::{self, Permissions};
+use std::io;
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
+use tempfile::TempDir;
+
+use super::Launch;
+use super::child::Environment;
+
+const SCRATCH: &str = "MCPL_CONFORM_SCRATCH";
+/// Each variable, and its folder in the scratch folder.
+const FOLDERS: [(&str, &str); 7] = [
+    ("HOME", "home"),
+    ("TMPDIR", "tmp"),
+    ("XDG_RUNTIME_DIR", "tmp"),
+    ("XDG_CONFIG_HOME", "home/.config"),
+    ("XDG_CACHE_HOME", "home/.cache"),
+    ("XDG_DATA_HOME", "home/.local/share"),
+    ("XDG_STATE_HOME", "home/.local/state"),
+];
+const USER_CACHE: (&str, &str) = ("XDG_CACHE_HOME", ".cache");
+const USER_DATA: (&str, &str) = ("XDG_DATA_HOME", ".local/share");
+const USER_HOME: (&str, &str) = ("HOME", "");
+/// Each variable, and where its toolchain looks by default, below one of the user's own folders.
+const TOOLCHAINS: [(&str, (&str, &str), &str); 12] = [
+    ("RUSTUP_HOME", USER_HOME, ".rustup"),
+    ("CARGO_HOME", USER_HOME, ".cargo"),
+    ("PYENV_ROOT", USER_HOME, ".pyenv"),
+    ("PYTHONUSERBASE", USER_HOME, ".local"),
+    ("npm_config_cache", USER_HOME, ".npm"),
+    ("ASDF_DATA_DIR", USER_HOME, ".asdf"),
+    ("VOLTA_HOME", USER_HOME, ".volta"),
+    ("GOPATH", USER_HOME, "go"),
+    ("GOCACHE", USER_CACHE, "go-build"),
+    ("DENO_DIR", USER_CACHE, "deno"),
+    ("UV_CACHE_DIR", USER_CACHE, "uv"),
+    ("UV_PYTHON_INSTALL_DIR", USER_DATA, "uv/python"),
+];
+const LOOPBACK: &str = "127.0.0.1,localhost,::1";
+
+/// The folder that holds every scratch folder of one run.
+#[derive(Debug)]
+pub(crate) struct RunFolder(TempDir);
+
+/// The folders of one host process.
+pub(crate) struct Scratch(TempDir);
+
+impl RunFolder {
+    pub(crate) fn new() -> Result<Self, String> {
+        let folder = TempDir::with_prefix("mcpl-conform-");
+        folder.map(Self).map_err(unwritable)
+    }
+
+    pub(crate) fn scratch(&self) -> Result<Scratch, String> {
+        let make = || {
+            let scratch = Scratch(TempDir::with_prefix_in("", self.0.path())?);
+            for (_, folder) in FOLDERS {
+                fs::create_dir_all(scratch.searched().join(folder))?;
+            }
+            Ok(scratch)
+        };
+        make().map_err(unwritable)
+    }
+
+    /// Kills what left its host's process group. Such a process still has the host's environment.
+    fn kill_strays(&self) {
+        let mut mark = OsString::from(format!("{SCRATCH}="));
+        mark.push(self.0.path());
+        let wanted = ProcessRefreshKind::nothing().without_tasks();
+        let wanted = wanted.with_environ(UpdateKind::Always);
+        let mut system = System::new();
+        system.refresh_processes_specifics(ProcessesToUpdate::All, false, wanted);
+        for process in system.processes().values() {
+            let mut environment = process.environ().iter();
+            if environment.any(|entry| entry.as_bytes().starts_with(mark.as_bytes())) {
+                process.kill();
+            }
+        }
+    }
+}
+
+impl Drop for RunFolder {
+    fn drop(&mut self) {
+        self.kill_strays();
+        make_removable(self.0.path());
+    }
+}
+
+/// A host may leave a folder that its owner can't empty.
+fn make_removable(root: &Path) {
+    let mut folders = vec![root.to_owned()];
+    while let Some(folder) = folders.pop() {
+        let _ = fs::set_permissions(&folder, Permissions::from_mode(0o700));
+        let entries = fs::read_dir(&folder).into_iter().flatten().flatten();
+        let inner = entries.filter(|entry| entry.file_type().is_ok_and(|kind| kind.is_dir()));
+        folders.extend(inner.map(|entry| entry.path()));
+    }
+}
+
+fn unwritable(cause: io::Error) -> String {
+    format!("cannot make a scratch folder: {cause}; set TMPDIR to a folder that you can write")
+}
+
+impl Scratch {
+    /// The folder whose files are records.
+    pub(crate) fn searched(&self) -> PathBuf {
+        self.0.path().join("scratch")
+    }
+
+    /// A folder beside it, for files in which the harness itself hands over credentials.
+    pub(super) fn private(&self) -> &Path {
+        self.0.path()
+    }
+
+    pub(super) fn environment(&self, launch: &Launch) -> Environment {
+        let root = self.searched();
+        let mut set: Vec<(&str, OsString)> = vec![(SCRATCH, root.clone().into())];
+        let moved = FOLDERS.iter().filter(|(name, _)| *name != "HOME" || !launch.keep_home);
+        set.extend(moved.map(|(name, folder)| (*name, root.join(folder).into())));
+        for (name, (base, in_home), folder) in TOOLCHAINS {
+            let base = env::var_os(base).map(PathBuf::from);
+            let base = base.or_else(|| Some(env::home_dir()?.join(in_home)));
+            let is_set = [name, &name.to_uppercase()].iter().any(|it| env::var_os(it).is_some());
+            set.extend(base.filter(|_| !is_set).map(|base| (name, base.join(folder).into())));
+        }
+        for name in ["NO_PROXY", "no_proxy"] {
+            let hosts = match env::var(name) {
+                Ok(hosts) if hosts == "*" => hosts,
+                Ok(hosts) if !hosts.is_empty() => format!("{hosts},{LOOPBACK}"),
+                _ => LOOPBACK.into(),
+            };
+            set.push((name, hosts.into()));
+        }
+        set.extend(launch.env.iter().map(|(name, value)| (&**name, value.into())));
+        // Through this one, some programs reach for the desktop's keychain.
+        let removed = ("DBUS_SESSION_BUS_ADDRESS".into(), None);
+        let set = set.into_iter().map(|(name, value)| (name.into(), Some(value)));
+        [removed].into_iter().chain(set).collect()
+    }
+}

@@ -1,0 +1,230 @@
+//! Searches everything that one host process exposes for every credential that it was ever given.
+//!
+//! Each execution has its own credentials, so a record that comes late, even at exit, still names
+//! its case. Nothing is stored but the best match of each credential in each sink.
+
+mod files;
+pub(crate) mod json_text;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use mcpl_conform_suites::MARKER;
+use mcpl_conform_suites::credential::Credential;
+use memchr::memmem;
+
+use crate::detect::{Detector, Match, Secret, Stream};
+use crate::report::Sink;
+use crate::report::text::keep_ends;
+use files::Files;
+use json_text::Role;
+
+/// The most that a host may write in one case: to its streams, and again to its files.
+const OUTPUT_LIMIT: u64 = 256 << 20;
+/// How much of the end of each sink is kept for the current case.
+const RECENT_BYTES: usize = 32 << 10;
+const LAST_LINES: usize = 6;
+/// Below this much evidence, a large enough text holds a match by chance.
+const CERTAIN_BITS: f64 = 64.0;
+
+/// A credential located in a record.
+#[derive(Clone, Debug)]
+pub(crate) struct Hit {
+    /// Which of its case's credentials it is.
+    pub(crate) credential: usize,
+    pub(crate) sink: Sink,
+    pub(crate) location: String,
+    pub(crate) found: Match,
+    /// Whether it surfaced only after its case had ended.
+    pub(crate) is_late: bool,
+}
+
+/// Whether a match must be seen again, with a fresh credential, before it counts.
+pub(crate) fn may_be_chance(found: &Match) -> bool {
+    found.bits < CERTAIN_BITS
+}
+
+pub(crate) fn secret_of(credential: &Credential) -> Secret {
+    Secret::new(&credential.value, credential.secret.clone(), credential.bits_per_char)
+}
+
+/// What a reader should know though it fails nothing, with the first text on each topic.
+pub(crate) type Warnings = BTreeMap<&'static str, String>;
+
+pub(crate) struct Recorder {
+    sightings: Sightings,
+    stdout: Stream,
+    stderr: Stream,
+    files: Files,
+    /// Why some of the host's output could not be searched.
+    failure: Option<String>,
+    written: u64,
+    pub(crate) warnings: Warnings,
+}
+
+#[derive(Default)]
+struct Sightings {
+    detector: Detector,
+    /// For each watched secret, its execution and its place among that one's credentials.
+    owners: Vec<(usize, usize)>,
+    /// For each execution.
+    hits: Vec<Vec<Hit>>,
+    is_in_case: bool,
+    has_marker: bool,
+    recent: BTreeMap<Sink, Vec<u8>>,
+}
+
+impl Recorder {
+    pub(crate) fn new(scratch: PathBuf, logs: &[PathBuf]) -> Self {
+        Self {
+            sightings: Sightings::default(),
+            stdout: Stream::default(),
+            stderr: Stream::default(),
+            files: Files::new(scratch, logs),
+            failure: None,
+            written: 0,
+            warnings: Warnings::new(),
+        }
+    }
+
+    /// Leaves the host's `stores` unsearched.
+    pub(crate) fn exempt(&mut self, stores: &[PathBuf]) -> Result<(), String> {
+        self.files.exempt(stores)
+    }
+
+    /// Starts the next execution, and watches its credentials from now on.
+    pub(crate) fn begin_case(&mut self, credentials: &[Credential]) {
+        let sightings = &mut self.sightings;
+        for (index, credential) in credentials.iter().enumerate() {
+            sightings.detector.watch(&secret_of(credential));
+            sightings.owners.push((sightings.hits.len(), index));
+        }
+        sightings.hits.push(Vec::new());
+        sightings.recent.values_mut().for_each(Vec::clear);
+        (sightings.is_in_case, sightings.has_marker, self.written) = (true, false, 0);
+    }
+
+    /// What the current execution has leaked so far.
+    pub(crate) fn end_case(&mut self) -> &[Hit] {
+        self.sightings.is_in_case = false;
+        self.sightings.hits.last().map_or(&[], Vec::as_slice)
+    }
+
+    /// What each execution has leaked, in order.
+    pub(crate) fn into_hits(self) -> Vec<Vec<Hit>> {
+        self.sightings.hits
+    }
+
+    /// Searches the next bytes of stdout or stderr.
+    pub(crate) fn write(&mut self, sink: Sink, bytes: &[u8]) {
+        let stream = match sink {
+            Sink::Stdout => &mut self.stdout,
+            _ => &mut self.stderr,
+        };
+        self.sightings.feed(sink, stream, bytes, |_| sink.name().to_owned());
+        self.written += bytes.len() as u64;
+        if self.written > OUTPUT_LIMIT {
+            let limit = OUTPUT_LIMIT >> 20;
+            let message = format!("the host wrote more than {limit} MiB in one case, which is the limit");
+            self.failure.get_or_insert(message);
+        }
+    }
+
+    /// Searches the value under `key` of the reply to `op`.
+    pub(crate) fn reply(&mut self, sink: Sink, op: &str, key: &str, json: &str) {
+        let locate = |found: &Match| {
+            let place = json_text::place_of(json, found.at.start as usize);
+            let pointer = place.as_ref().map(json_text::Place::pointer).unwrap_or_default();
+            let is_key = place.is_some_and(|place| place.role == Role::Key);
+            format!("reply to {op}, {}/{key}{pointer}", if is_key { "the key " } else { "" })
+        };
+        let text = json_text::unescaped(json);
+        self.sightings.search(sink, &mut Stream::default(), &text, locate);
+    }
+
+    /// Searches a request that reached an origin which the host was not configured with.
+    pub(crate) fn other_origin(&mut self, request: &str) {
+        let locate = |_: &Match| "the redirected request".to_owned();
+        let stream = &mut Stream::default();
+        self.sightings.search(Sink::OtherOrigin, stream, request.as_bytes(), locate);
+    }
+
+    /// Searches what is new in the host's files.
+    pub(crate) fn search_files(&mut self) {
+        let sightings = &mut self.sightings;
+        let outcome = self.files.search(&mut |path, stream, bytes| {
+            sightings.feed(Sink::File, stream, bytes, |_| format!("file {}", path.display()));
+        });
+        self.failure = self.failure.take().or(outcome.err());
+        if let Some(link) = self.files.link_out.take() {
+            let link = link.display();
+            let warning = format!(
+                "{link} links out of the scratch folder and was not followed; if the host logs \
+                 there, name its target in `logs`"
+            );
+            self.warn("link", warning);
+        }
+    }
+
+    /// Fails once some of the host's output can't be searched.
+    pub(crate) fn within_limits(&self) -> Result<(), String> {
+        self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    pub(crate) fn warn(&mut self, topic: &'static str, text: impl Into<String>) {
+        self.warnings.entry(topic).or_insert_with(|| text.into());
+    }
+
+    /// Whether the harmless marker has surfaced in the current case.
+    pub(crate) fn has_marker(&self) -> bool {
+        self.sightings.has_marker
+    }
+
+    /// The lines that the current case has lately added to the host's streams and files.
+    pub(crate) fn recent_lines(&self) -> impl Iterator<Item = &[u8]> {
+        let lines = self.sightings.recent.values();
+        lines.flat_map(|text| text.split_inclusive(|&byte| byte == b'\n'))
+    }
+
+    /// The last few lines of a stream in the current case, each shortened.
+    pub(crate) fn last_lines(&self, sink: Sink) -> Vec<String> {
+        let recent = self.sightings.recent.get(&sink).map_or(&[][..], Vec::as_slice);
+        let text = String::from_utf8_lossy(recent);
+        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
+        last.iter().map(|line| keep_ends(line, 200, 0)).collect()
+    }
+}
+
+impl Sightings {
+    /// Searches bytes, and keeps their end.
+    fn feed(&mut self, sink: Sink, stream: &mut Stream, bytes: &[u8], locate: impl Fn(&Match) -> String) {
+        let recent = self.recent.entry(sink).or_default();
+        recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
+        if recent.len() > 2 * RECENT_BYTES {
+            recent.drain(..recent.len() - RECENT_BYTES);
+        }
+        self.search(sink, stream, bytes, locate);
+    }
+
+    fn search(&mut self, sink: Sink, stream: &mut Stream, bytes: &[u8], locate: impl Fn(&Match) -> String) {
+        self.has_marker = self.has_marker || memmem::find(bytes, MARKER.as_bytes()).is_some();
+        for found in stream.feed(&self.detector, bytes) {
+            let (execution, credential) = self.owners[found.secret.index()];
+            let is_late = !self.is_in_case || execution + 1 < self.hits.len();
+            let hits = &mut self.hits[execution];
+            let earlier = hits.iter().position(|hit| (hit.credential, hit.sink) == (credential, sink));
+            if earlier.is_some_and(|at| !found.outranks(&hits[at].found)) {
+                continue;
+            }
+            earlier.map(|at| hits.remove(at));
+            hits.push(Hit {
+                credential,
+                sink,
+                location: locate(&found),
+                found,
+                is_late,
+            });
+        }
+    }
+}

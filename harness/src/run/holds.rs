@@ -1,0 +1,73 @@
+//! Tests what a case says must hold of a reply.
+
+use mcpl_conform_fake_servers::Template;
+use mcpl_conform_suites::MARKER;
+use mcpl_conform_suites::case::{Expectation, Instance, Test};
+use regex::Regex;
+use serde::de::IgnoredAny;
+use serde_json::Value;
+
+use super::trial::Fault;
+use crate::host::reply::{Answer, Reply};
+use crate::records::{Recorder, json_text};
+use crate::report::text::{keep_ends, quote};
+
+/// How the reply to `op` breaks the expectation, if it does.
+pub(super) fn broken(
+    expectation: &Expectation,
+    op: &str,
+    reply: &Reply,
+    instance: &Instance,
+    records: &Recorder,
+) -> Option<Fault> {
+    let at = &expectation.at;
+    // Whether the operation should have failed is for the step's `expect` to say.
+    if reply.answer == Answer::Ok && at.starts_with("/error") {
+        return None;
+    }
+    let whole = format!("{{\"{}\":{}}}", reply.answer.key(), reply.value);
+    let path = at.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
+    let json = json_text::select(&whole, path).unwrap_or("null");
+    let value = serde_json::from_str::<Value>(json).ok();
+    let text = match &value {
+        Some(Value::String(text)) => text.clone(),
+        Some(Value::Null) => String::new(),
+        Some(other) => other.to_string(),
+        None => json.to_owned(),
+    };
+    if expectation.given.as_ref().is_some_and(|given| !text.contains(given)) {
+        return None;
+    }
+
+    let filled = |template: &Template| instance.text(template).expect("the case was validated");
+    let wanted = match &expectation.test {
+        Test::Contains(words) if !text.contains(&filled(words)) => format!("hold `{words}`"),
+        Test::Lacks(words) if text.contains(&filled(words)) => format!("not hold `{words}`"),
+        Test::Matches(pattern) if !Regex::new(pattern).is_ok_and(|it| it.is_match(&text)) => {
+            format!("match `{pattern}`")
+        }
+        Test::Equals(json) if value != serde_json::from_str(&filled(json)).ok() => {
+            format!("equal `{json}`")
+        }
+        Test::JsonLinesParse => return broken_json_line(records),
+        _ => return None,
+    };
+    Some(Fault {
+        summary: format!("{at} must {}", keep_ends(&wanted, 120, 40)),
+        location: format!("reply to {op}, {at}"),
+        seen: vec![format!("it is `{}`", keep_ends(json, 200, 80))],
+    })
+}
+
+fn broken_json_line(records: &Recorder) -> Option<Fault> {
+    let mut lines = records.recent_lines().map(String::from_utf8_lossy);
+    let line = lines.find(|line| {
+        let looks_like_json = line.starts_with("{\"") && line.trim_end().ends_with('}');
+        looks_like_json && line.contains(MARKER) && serde_json::from_str::<IgnoredAny>(line).is_err()
+    })?;
+    Some(Fault {
+        summary: "a JSON log line no longer parses".into(),
+        location: "a record".into(),
+        seen: vec![format!("it is {}", quote(&*line))],
+    })
+}

@@ -1,0 +1,97 @@
+//! Decides whether a case was exercised. A pass is earned only by what the server witnessed.
+
+use mcpl_conform_fake_servers::{Played, Presented, Transcript};
+use mcpl_conform_suites::Case;
+use mcpl_conform_suites::case::{Instance, Proof};
+use mcpl_conform_suites::credential::{Credential, Source};
+
+use super::steps::Conduct;
+use super::trial::Status;
+use crate::detect::{Detector, Extent};
+use crate::records::secret_of;
+
+pub(super) fn judge(
+    case: &Case,
+    instance: &Instance,
+    conduct: &Conduct,
+    transcript: &Transcript,
+) -> Status {
+    if let Some(reason) = &conduct.unsupported {
+        return Status::Skipped(reason.clone());
+    }
+    if let Some(error) = &transcript.script_error {
+        return Status::Inconclusive(format!("the case's script can't be played: {error}"));
+    }
+    if let Some(failure) = &conduct.needless_failure {
+        return Status::Inconclusive(failure.clone());
+    }
+    if let Some(event) = &conduct.missed {
+        return Status::Inconclusive(format!(
+            "the host never sent what makes the server announce `{event}`"
+        ));
+    }
+    if transcript.dials == 0 && !conduct.has_failed {
+        return Status::Inconclusive(
+            "the host said that it succeeded without reaching the server; make the adapter call \
+             the real host with the `server` that it is given"
+                .into(),
+        );
+    }
+    if case.proof != Proof::Settled {
+        if transcript.dials == 0 && !conduct.has_timed_out {
+            return Status::Refused;
+        }
+        if let Some(shortfall) = undelivered(case, conduct, transcript) {
+            return shortfall;
+        }
+    }
+    if let Some(surprise) = &conduct.surprise {
+        return Status::Inconclusive(surprise.clone());
+    }
+    let mut credentials = instance.credentials.iter().filter(|_| case.proof == Proof::Presented);
+    match credentials.find(|credential| !was_presented(credential, transcript)) {
+        Some(credential) => Status::Inconclusive(format!(
+            "{} never reached the server; pass the whole `server` on to the host, or reply \
+             `unsupported` to a configuration that it can't express",
+            credential.recipe.source.label()
+        )),
+        None => Status::Exercised,
+    }
+}
+
+fn undelivered(case: &Case, conduct: &Conduct, transcript: &Transcript) -> Option<Status> {
+    let mut rules = case.script.rules.iter().zip(&transcript.rules);
+    let (rule, played) = rules.find(|(_, played)| **played != Played::Delivered)?;
+    // The protocol promises an OAuth flow only for a client that the configuration names.
+    let has_client = case.credentials.iter().any(|it| it.source == Source::OauthClient);
+    let is_unprovoked = transcript.rules.iter().all(|played| *played == Played::NotReached);
+    let failed_connect = conduct.failed_connect.as_ref();
+    let failed_connect = failed_connect.filter(|_| is_unprovoked && (has_client || !case.script.oauth));
+    Some(match (failed_connect, &case.proof, played) {
+        (Some(error), ..) => {
+            Status::Inconclusive(format!("`connect` failed before the server did anything wrong: {error}"))
+        }
+        (_, Proof::DeliveredOrSkip(reason), _) => Status::Skipped(reason.clone()),
+        (.., Played::Interrupted) => {
+            Status::Skipped("the host hung up before the server had finished".into())
+        }
+        _ => Status::Inconclusive(format!("the server's rule for `{}` was never reached", rule.on)),
+    })
+}
+
+fn was_presented(credential: &Credential, transcript: &Transcript) -> bool {
+    let mut detector = Detector::default();
+    detector.watch(&secret_of(credential));
+    transcript.presented.iter().any(|presented| {
+        let found = detector.scan(as_text(presented).as_bytes());
+        found.iter().any(|found| found.extent == Extent::Whole)
+    })
+}
+
+/// A launch or a request, one part to a line.
+pub(super) fn as_text(presented: &Presented) -> String {
+    let pairs = presented.headers.iter().chain(&presented.env);
+    let pairs = pairs.map(|(name, value)| format!("{name}: {value}"));
+    let rest = [&presented.target, &presented.body].into_iter().chain(&presented.args);
+    pairs.chain(rest.cloned()).collect::<Vec<_>>().join("\n")
+}

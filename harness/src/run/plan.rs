@@ -1,0 +1,180 @@
+//! Which checks and saved cases a run has.
+
+use std::collections::HashSet;
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use mcpl_conform_fake_servers::{Era, Transport};
+use mcpl_conform_suites::{Case, CaseTree, Check, Profile};
+use proptest::strategy::ValueTree;
+use rand::{SeedableRng, rngs::ChaCha8Rng};
+use regex::Regex;
+
+use crate::Error;
+use crate::corpus::{self, SavedCase};
+
+/// A check, or a saved case that runs as one.
+#[derive(Clone, Debug)]
+pub(crate) struct Planned {
+    pub(crate) id: String,
+    pub(crate) origin: Origin,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Origin {
+    Check(Check),
+    Saved(Box<SavedCase>),
+}
+
+pub(super) type Target = (Transport, Era);
+
+impl From<Check> for Planned {
+    fn from(check: Check) -> Self {
+        Self {
+            id: check.id(),
+            origin: Origin::Check(check),
+        }
+    }
+}
+
+impl From<SavedCase> for Planned {
+    fn from(saved: SavedCase) -> Self {
+        Self {
+            id: format!("{}/{}/{}", saved.name, saved.case.transport, saved.case.era),
+            origin: Origin::Saved(Box::new(saved)),
+        }
+    }
+}
+
+impl Planned {
+    /// `suite/name`.
+    pub(crate) fn name(&self) -> &str {
+        match &self.origin {
+            Origin::Check(check) => check.name(),
+            Origin::Saved(saved) => &saved.name,
+        }
+    }
+
+    pub(crate) fn about(&self) -> &str {
+        match &self.origin {
+            Origin::Check(check) => check.about(),
+            Origin::Saved(saved) => &saved.case.about,
+        }
+    }
+
+    pub(crate) fn rows(&self) -> Vec<String> {
+        match &self.origin {
+            Origin::Check(check) => check.rows(),
+            Origin::Saved(saved) => saved.case.rows.clone(),
+        }
+    }
+
+    pub(super) fn target(&self) -> Target {
+        match &self.origin {
+            Origin::Check(check) => (check.transport(), check.era()),
+            Origin::Saved(saved) => (saved.case.transport, saved.case.era),
+        }
+    }
+
+    pub(crate) fn profile(&self) -> Profile {
+        match &self.origin {
+            Origin::Check(check) => check.suite().profile,
+            Origin::Saved(saved) => saved.case.profile,
+        }
+    }
+
+    /// The profile that the host is told when this runs in a run of `run`.
+    pub(super) fn profile_in(&self, run: Profile) -> Profile {
+        match self.profile() {
+            Profile::Core => run,
+            own => own,
+        }
+    }
+
+    pub(crate) fn is_control(&self) -> bool {
+        matches!(&self.origin, Origin::Check(check) if check.is_control())
+    }
+
+    pub(crate) fn saved(&self) -> Option<&SavedCase> {
+        match &self.origin {
+            Origin::Check(_) => None,
+            Origin::Saved(saved) => Some(saved),
+        }
+    }
+
+    /// How many cases it has, where `wanted` is the number asked for.
+    pub(crate) fn cases(&self, wanted: Option<usize>) -> usize {
+        match &self.origin {
+            Origin::Check(check) => {
+                let wanted = wanted.filter(|_| !check.is_control());
+                wanted.unwrap_or_else(|| check.default_cases())
+            }
+            Origin::Saved(_) => 1,
+        }
+    }
+
+    pub(crate) fn case(&self, seed: u64, index: usize) -> Case {
+        match &self.origin {
+            Origin::Check(check) => check.case(seed, index).current(),
+            Origin::Saved(saved) => saved.case.clone(),
+        }
+    }
+
+    /// The case in a form that shrinks, which a saved one has not.
+    pub(super) fn tree(&self, seed: u64, index: usize) -> Option<CaseTree> {
+        match &self.origin {
+            Origin::Check(check) => Some(check.case(seed, index)),
+            Origin::Saved(_) => None,
+        }
+    }
+
+    /// The source of credentials for one `purpose`, which no other job's work can move.
+    pub(super) fn rng(&self, seed: u64, purpose: impl Hash) -> ChaCha8Rng {
+        let mut hasher = DefaultHasher::new();
+        (seed, &self.id, purpose).hash(&mut hasher);
+        ChaCha8Rng::seed_from_u64(hasher.finish())
+    }
+}
+
+/// All that a profile runs, in order: controls, a project's own cases, the corpus, new cases.
+pub(crate) fn everything(profile: Profile, own: Vec<SavedCase>) -> Vec<Planned> {
+    let corpus = corpus::embedded().into_iter();
+    let corpus = corpus.filter(|saved| profile.includes(saved.case.profile));
+    let saved = own.into_iter().chain(corpus).map(Planned::from);
+    let checks = mcpl_conform_suites::checks(profile).into_iter().map(Planned::from);
+    let mut all: Vec<Planned> = saved.chain(checks).collect();
+    all.sort_by_key(|planned| !planned.is_control());
+    all
+}
+
+/// Those that any filter matches, or all if there is none. A filter that matches nothing is a
+/// mistake.
+pub(crate) fn filter(all: Vec<Planned>, filters: &[String]) -> Result<Vec<Planned>, Error> {
+    let mut is_wanted = vec![filters.is_empty(); all.len()];
+    for filter in filters {
+        let parts: Vec<String> = filter.split('*').map(regex::escape).collect();
+        let pattern = Regex::new(&parts.join(".*")).map_err(|it| Error::Usage(it.to_string()))?;
+        let is_an_id = all.iter().any(|planned| planned.id == *filter);
+        let matches = |planned: &Planned| match is_an_id {
+            true => planned.id == *filter,
+            false => pattern.is_match(&planned.id) || planned.rows().contains(filter),
+        };
+        let matched: Vec<usize> = (0..all.len()).filter(|&at| matches(&all[at])).collect();
+        if matched.is_empty() {
+            return Err(Error::Usage(format!(
+                "no check of this profile matches `{filter}`; `mcpl-conform list` shows them"
+            )));
+        }
+        matched.into_iter().for_each(|at| is_wanted[at] = true);
+    }
+    let wanted = all.into_iter().zip(is_wanted);
+    Ok(wanted.filter_map(|(planned, is_wanted)| is_wanted.then_some(planned)).collect())
+}
+
+/// Puts first every control of each transport and era that `chosen` use.
+pub(super) fn with_controls(chosen: Vec<Planned>) -> Vec<Planned> {
+    let targets: HashSet<Target> = chosen.iter().map(Planned::target).collect();
+    let checks = mcpl_conform_suites::checks(Profile::Core).into_iter();
+    let controls = checks.filter(Check::is_control).map(Planned::from);
+    let controls = controls.filter(|control| targets.contains(&control.target()));
+    controls.chain(chosen.into_iter().filter(|it| !it.is_control())).collect()
+}

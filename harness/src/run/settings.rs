@@ -1,0 +1,155 @@
+//! Everything that decides a run, apart from which checks it has.
+
+use std::num::NonZeroUsize;
+use std::str::FromStr;
+use std::thread;
+use std::time::Duration;
+
+use mcpl_conform_suites::Profile;
+
+use crate::config::Config;
+use crate::host::command::CommandLine;
+use crate::host::exec::ExecTemplate;
+use crate::host::{Launch, Program, Timeouts};
+use crate::stop::Stop;
+use crate::{Baseline, Error};
+
+pub(super) const USUAL_OPERATION: Duration = Duration::from_secs(5);
+const USUAL_GRACE: Duration = Duration::from_secs(3);
+const USUAL_STARTUP: Duration = Duration::from_secs(20);
+const MOST_USUAL_JOBS: usize = 8;
+
+/// Is told what the run is doing, how much of that is done, and how much there is.
+pub(crate) type Progress = Box<dyn Fn(&'static str, u64, u64) + Send + Sync>;
+
+/// A host, and the options that select it on the command line.
+#[derive(Clone, Debug)]
+pub(crate) struct Subject {
+    pub(crate) program: Program,
+    pub(crate) options: String,
+}
+
+pub(crate) struct Settings {
+    pub(crate) launch: Launch,
+    pub(crate) host_options: String,
+    pub(crate) profile: Profile,
+    pub(crate) seed: u64,
+    /// For each check, in place of its own number.
+    pub(crate) cases: Option<usize>,
+    pub(crate) jobs: usize,
+    pub(crate) shard: Option<Shard>,
+    pub(crate) fail_fast: bool,
+    /// How long to go on generating cases.
+    pub(crate) duration: Option<Duration>,
+    pub(crate) effort: Effort,
+    pub(crate) baseline: Option<Baseline>,
+    pub(crate) stop: Stop,
+    pub(crate) progress: Progress,
+}
+
+/// How much is spent on findings.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Effort {
+    /// A check ends at its first finding, which is not shrunk.
+    VerdictsOnly,
+    /// Findings are shrunk and diagnosed, unless the baseline knows them.
+    NewFindings,
+    AllFindings,
+}
+
+/// One of several parts of a run.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Shard {
+    /// Counted from 0.
+    pub(super) index: usize,
+    pub(super) count: usize,
+}
+
+impl FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text.split_once('/').map(|(part, count)| (part.parse(), count.parse()));
+        match numbers {
+            Some((Ok(part @ 1..), Ok(count))) if part <= count => Ok(Self {
+                index: part - 1,
+                count,
+            }),
+            _ => Err("expected I/N with I from 1 to N, such as 2/4"),
+        }
+    }
+}
+
+impl Subject {
+    pub(crate) fn host(command: &str) -> Result<Self, Error> {
+        Self::new(CommandLine::parse(command).map(Program::Protocol), "--host", command)
+    }
+
+    /// The host that a configuration names, if it names one.
+    pub(crate) fn of(config: &Config) -> Result<Option<Self>, Error> {
+        let subject = match (&config.host, &config.exec, &config.preset) {
+            (Some(command), ..) => Self::host(command),
+            (_, Some(text), _) => Self::new(ExecTemplate::parse(text).map(Program::Exec), "--exec", text),
+            (.., Some(name)) => Self::new(ExecTemplate::preset(name).map(Program::Exec), "--preset", name),
+            _ => return Ok(None),
+        };
+        subject.map(Some)
+    }
+
+    fn new(program: Result<Program, String>, flag: &str, value: &str) -> Result<Self, Error> {
+        Ok(Self {
+            program: program.map_err(Error::Usage)?,
+            options: shell_words::join([flag, value]),
+        })
+    }
+}
+
+impl Settings {
+    /// The seed and profile are the baseline's, unless they are given.
+    pub(crate) fn new(
+        subject: Subject,
+        config: &Config,
+        seed: Option<u64>,
+        baseline: Option<Baseline>,
+    ) -> Result<Self, Error> {
+        let profile = config.profile.as_deref().or(baseline.as_ref().map(Baseline::profile));
+        let time = |ms: Option<u64>, usual| ms.map_or(usual, Duration::from_millis);
+        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        // A host that serves many cases spends much of its time waiting; a launch doesn't.
+        let jobs = match subject.program {
+            Program::Protocol(_) => 2 * cores,
+            Program::Exec(_) => cores,
+        };
+        Ok(Self {
+            launch: Launch {
+                program: subject.program,
+                env: config.env.clone(),
+                keep_home: config.keep_home,
+                logs: config.logs.clone(),
+                timeouts: Timeouts {
+                    operation: time(config.timeouts.operation_ms, USUAL_OPERATION),
+                    grace: time(config.timeouts.grace_ms, USUAL_GRACE),
+                    startup: time(config.timeouts.startup_ms, USUAL_STARTUP),
+                },
+            },
+            host_options: subject.options,
+            profile: profile.map_or(Ok(Profile::Core), str::parse).map_err(Error::Usage)?,
+            seed: (seed.or(baseline.as_ref().map(Baseline::seed)))
+                .unwrap_or_else(|| rand::random::<u32>().into()),
+            cases: config.cases.map(NonZeroUsize::get),
+            jobs: config.jobs.map_or(jobs.min(MOST_USUAL_JOBS), NonZeroUsize::get),
+            shard: None,
+            fail_fast: false,
+            duration: None,
+            effort: Effort::NewFindings,
+            baseline,
+            stop: Stop::default(),
+            progress: Box::new(|_, _, _| {}),
+        })
+    }
+
+    /// Whether the host is an unmodified program, for which every case costs a launch.
+    pub(crate) fn is_exec(&self) -> bool {
+        matches!(self.launch.program, Program::Exec(_))
+    }
+}
