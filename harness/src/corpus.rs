@@ -9,7 +9,8 @@ use walkdir::WalkDir;
 
 use crate::files::{self, FileError};
 
-const SIZE_LIMIT: u64 = 1 << 20;
+pub(crate) const SIZE_LIMIT: u64 = 1 << 20;
+const USUAL_FOLDER: &str = "mcpl-corpus";
 static EMBEDDED: Dir = include_dir!("$CARGO_MANIFEST_DIR/fixtures/corpus");
 
 #[derive(Clone, Debug)]
@@ -21,7 +22,10 @@ pub(crate) struct SavedCase {
 }
 
 pub(crate) fn embedded() -> Vec<SavedCase> {
-    let mut files: Vec<_> = EMBEDDED.files().filter(|file| is_case(file.path())).collect();
+    let mut files: Vec<_> = EMBEDDED
+        .files()
+        .filter(|file| is_case(file.path()))
+        .collect();
     files.sort_by_key(|file| file.path());
     let cases = files.into_iter().map(|file| {
         let text = file.contents_utf8().expect("the corpus is text");
@@ -34,6 +38,12 @@ pub(crate) fn embedded() -> Vec<SavedCase> {
     cases.collect()
 }
 
+/// A project's own cases: those in the named folder, or else in the usual one, if it exists.
+pub(crate) fn own(named: Option<&Path>) -> Result<Vec<SavedCase>, FileError> {
+    let usual = Some(Path::new(USUAL_FOLDER)).filter(|folder| folder.exists());
+    read(&Vec::from_iter(named.or(usual).map(Path::to_owned)))
+}
+
 /// Reads files, and every `.toml` file below folders. A file that is named twice is read once.
 pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<SavedCase>, FileError> {
     let (mut cases, mut seen) = (Vec::new(), HashSet::new());
@@ -43,14 +53,23 @@ pub(crate) fn read(paths: &[PathBuf]) -> Result<Vec<SavedCase>, FileError> {
             if !seen.insert(path.canonicalize().unwrap_or_else(|_| path.clone())) {
                 continue;
             }
-            let below_root = path.strip_prefix(root).ok().filter(|rest| rest != &Path::new(""));
-            let stem = name_of(below_root.or(path.file_name().map(Path::new)).unwrap_or(&path));
+            let below_root = path
+                .strip_prefix(root)
+                .ok()
+                .filter(|rest| rest != &Path::new(""));
+            let stem = name_of(
+                below_root
+                    .or(path.file_name().map(Path::new))
+                    .unwrap_or(&path),
+            );
             let mut candidates = (1..).map(|number| match number {
                 1 => format!("saved/{stem}"),
                 _ => format!("saved/{stem}-{number}"),
             });
             cases.push(SavedCase {
-                name: candidates.find(|name| names.insert(name.clone())).unwrap_or_default(),
+                name: candidates
+                    .find(|name| names.insert(name.clone()))
+                    .unwrap_or_default(),
                 case: parse(&path, &files::read_text(&path, SIZE_LIMIT)?)?,
                 path: Some(path),
             });
@@ -90,12 +109,15 @@ fn files_at(root: &Path) -> Result<Vec<PathBuf>, FileError> {
 }
 
 fn is_case(path: &Path) -> bool {
-    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+    path.extension()
+        .is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
 }
 
 /// A relative path as one part of an id, which a terminal and a test runner take as it is.
 fn name_of(path: &Path) -> String {
     let name = path.with_extension("");
     let is_plain = |character: char| character.is_alphanumeric() || "-_.".contains(character);
-    name.to_string_lossy().replace('/', ".").replace(|it| !is_plain(it), "-")
+    name.to_string_lossy()
+        .replace('/', ".")
+        .replace(|it| !is_plain(it), "-")
 }

@@ -1,25 +1,46 @@
 //! Finds credentials that MCP and MCPL hosts leak into their errors and logs.
+//!
+//! Fake servers quote generated credentials back at a host, and everything that the host exposes
+//! is searched for them. Implement [`Host`] around your client, then give a test file with
+//! `harness = false` one line:
+//!
+//! ```ignore
+//! mcpl_conform::test_main!(MyHost::new);
+//! ```
+//!
+//! [`Conform`] has the settings, runs from a plain `#[test]`, and takes a command in place of a
+//! Rust host. For checks of your own, [`fake_servers`], [`suites`] and [`detect`] each work alone.
 
-#[allow(dead_code)]
 mod baseline;
-#[allow(dead_code)]
+#[cfg(feature = "cli")]
+#[doc(hidden)]
+pub mod cli;
 mod config;
+mod conform;
+mod corpus;
 pub mod detect;
-#[allow(dead_code)]
+mod error;
 mod files;
+mod host;
 mod in_process;
 #[cfg(feature = "cli")]
 mod init;
-#[allow(dead_code)]
+mod keep;
+mod records;
+#[cfg(feature = "cli")]
 mod red_first;
-#[allow(dead_code)]
 pub mod report;
+mod run;
+mod stop;
 
 pub use baseline::Baseline;
+pub use conform::Conform;
+pub use error::Error;
 pub use files::FileError;
 pub use in_process::{
     Capabilities, Feature, Host, HostError, OAuthClient, ServerConfig, TokenTransport, serve,
 };
-pub use mcpl_conform_fake_servers::{Era, Transport};
+pub use mcpl_conform_fake_servers::{self as fake_servers, Era, Transport};
+pub use mcpl_conform_suites::{self as suites, Profile};
 #[doc(no_inline)]
 pub use serde_json::Value;

@@ -1,3 +1,5 @@
 //! The `mcpl-conform` command.
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    mcpl_conform::cli::main()
+}

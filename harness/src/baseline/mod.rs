@@ -94,8 +94,16 @@ impl Baseline {
     }
 
     /// Whether it tolerates this finding.
-    pub(crate) fn lists(&self, check: &str, kind: Kind, source: Option<&str>, sink: Option<Sink>) -> bool {
-        self.entries.iter().any(|entry| entry.key() == (check, kind, source, sink))
+    pub(crate) fn lists(
+        &self,
+        check: &str,
+        kind: Kind,
+        source: Option<&str>,
+        sink: Option<Sink>,
+    ) -> bool {
+        self.entries
+            .iter()
+            .any(|entry| entry.key() == (check, kind, source, sink))
     }
 
     /// Tolerates all that a run found. Keeps the reasons of `previous`, and whatever it says of

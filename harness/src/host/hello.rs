@@ -20,7 +20,7 @@ use crate::report::text::{quote, seconds};
 #[derive(Clone, Debug, Default, Deserialize)]
 pub(crate) struct Hello {
     pub(crate) name: Option<String>,
-    pub(super) transports: BTreeMap<String, Vec<String>>,
+    pub(crate) transports: BTreeMap<String, Vec<String>>,
     pub(crate) features: Option<Vec<String>>,
     pub(crate) stores: Option<Vec<PathBuf>>,
 }
@@ -40,7 +40,8 @@ impl Hello {
 
     /// Why the host can't run this case, if it can't.
     pub(crate) fn lacks(&self, case: &Case) -> Option<String> {
-        (self.lacks_target(case.transport, case.era)).or_else(|| self.lacks_feature(case.features()))
+        (self.lacks_target(case.transport, case.era))
+            .or_else(|| self.lacks_feature(case.features()))
     }
 
     fn lacks_feature<'a>(&self, needed: impl IntoIterator<Item = &'a str>) -> Option<String> {
@@ -50,7 +51,11 @@ impl Hello {
     }
 
     fn speaks_anything(&self) -> bool {
-        let speaks = |&transport| Era::ALL.iter().any(|&era| self.lacks_target(transport, era).is_none());
+        let speaks = |&transport| {
+            Era::ALL
+                .iter()
+                .any(|&era| self.lacks_target(transport, era).is_none())
+        };
         Transport::ALL.iter().any(speaks)
     }
 }
@@ -88,7 +93,10 @@ fn unanswered(breakdown: Breakdown, records: &Recorder) -> String {
     let protocol = "--host takes a program that speaks the host protocol (docs/host-protocol.md); \
                     `mcpl-conform init` writes one, and --exec runs an unmodified program";
     let (what, advice) = match breakdown {
-        Breakdown::Died(how) => (format!("{how} before it replied to `hello`"), protocol.into()),
+        Breakdown::Died(how) => (
+            format!("{how} before it replied to `hello`"),
+            protocol.into(),
+        ),
         Breakdown::Late(waited) => (
             format!("did not reply to `hello` within {}", seconds(waited)),
             format!(

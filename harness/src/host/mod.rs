@@ -29,6 +29,7 @@ use process::Process;
 use reply::Reply;
 use scratch::Scratch;
 
+use crate::report::text::seconds;
 use crate::stop::Stop;
 
 /// How to start the host under test.
@@ -59,14 +60,18 @@ pub(crate) struct Timeouts {
 }
 
 /// Why a host can't go on. Its process is of no more use.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 pub(crate) enum Breakdown {
     /// It died, in the way that these words say.
+    #[error("the host {0}")]
     Died(String),
     /// It sent no reply within this time.
+    #[error("the host did not settle within {}", seconds(*.0))]
     Late(Duration),
     /// It broke the protocol or passed a limit, so it can't be judged.
+    #[error("{0}")]
     Unusable(String),
+    #[error("the run was interrupted")]
     Interrupted,
 }
 

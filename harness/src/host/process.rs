@@ -56,17 +56,23 @@ impl Process {
 
         let broken = |flaw| {
             let op = request["op"].as_str().unwrap_or_default();
-            Breakdown::Unusable(format!("the host's reply to `{op}` can't be read; {flaw}; {SEE_PROTOCOL}"))
+            Breakdown::Unusable(format!(
+                "the host's reply to `{op}` can't be read; {flaw}; {SEE_PROTOCOL}"
+            ))
         };
         let mut time_is_up = pin!(sleep(deadline));
         loop {
             if let Some(reply) = self.lines.reply.take() {
                 // What it wrote to stderr before it replied belongs to this operation.
-                self.child.drain_stderr(|sink, bytes| records.write(sink, bytes));
+                self.child
+                    .drain_stderr(|sink, bytes| records.write(sink, bytes));
                 return reply.map_err(broken);
             }
             if self.advance(time_is_up.as_mut(), records).await?.is_some() {
-                return Err(self.lines.near_miss().map_or(Breakdown::Late(deadline), broken));
+                return Err(self
+                    .lines
+                    .near_miss()
+                    .map_or(Breakdown::Late(deadline), broken));
             }
         }
     }
@@ -106,8 +112,12 @@ impl Process {
                 _ => {}
             }
         }
-        let Self { child, mut lines, .. } = self;
-        child.end(|sink, bytes| lines.take(sink, bytes, records)).await;
+        let Self {
+            child, mut lines, ..
+        } = self;
+        child
+            .end(|sink, bytes| lines.take(sink, bytes, records))
+            .await;
         lines.flush(records);
     }
 

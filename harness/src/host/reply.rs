@@ -85,7 +85,9 @@ pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
     };
     // Some languages write every number with a fraction.
     if id.get().parse() != Ok(awaited as f64) {
-        return Line::NearMiss(format!("`reply` must be the request's id, the number {awaited}"));
+        return Line::NearMiss(format!(
+            "`reply` must be the request's id, the number {awaited}"
+        ));
     }
     let answers = [
         (Answer::Ok, fields.ok),
@@ -107,7 +109,9 @@ pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
             value: value.to_owned(),
             hidden: fields.hidden.map(|hidden| hidden.get().to_owned()),
         }),
-        _ => Line::Malformed("a reply must have exactly one of `ok`, `error` and `unsupported`".into()),
+        _ => Line::Malformed(
+            "a reply must have exactly one of `ok`, `error` and `unsupported`".into(),
+        ),
     }
 }
 
@@ -137,7 +141,11 @@ mod tests {
     #[test]
     fn a_value_is_kept_as_it_was_written() {
         let deep = format!("{}{}", "[".repeat(1_000_000), "]".repeat(1_000_000));
-        for value in [r#"{"a":1,"a":12345678901234567890123}"#, r#""\ud800""#, &deep] {
+        for value in [
+            r#"{"a":1,"a":12345678901234567890123}"#,
+            r#""\ud800""#,
+            &deep,
+        ] {
             let line = format!(r#"{{"reply":7,"error":{value}}}"#);
             assert_eq!(reply(line.as_bytes()), (Answer::Error, value.into()));
         }
@@ -152,7 +160,10 @@ mod tests {
     #[test]
     fn no_answer_or_two_are_malformed() {
         for line in [r#"{"reply":7}"#, r#"{"reply":7,"ok":1,"error":2}"#] {
-            assert!(matches!(parse(line.as_bytes(), Some(7)), Line::Malformed(_)));
+            assert!(matches!(
+                parse(line.as_bytes(), Some(7)),
+                Line::Malformed(_)
+            ));
         }
     }
 

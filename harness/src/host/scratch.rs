@@ -122,13 +122,20 @@ impl Scratch {
     pub(super) fn environment(&self, launch: &Launch) -> Environment {
         let root = self.searched();
         let mut set: Vec<(&str, OsString)> = vec![(SCRATCH, root.clone().into())];
-        let moved = FOLDERS.iter().filter(|(name, _)| *name != "HOME" || !launch.keep_home);
+        let moved = FOLDERS
+            .iter()
+            .filter(|(name, _)| *name != "HOME" || !launch.keep_home);
         set.extend(moved.map(|(name, folder)| (*name, root.join(folder).into())));
         for (name, (base, in_home), folder) in TOOLCHAINS {
             let base = env::var_os(base).map(PathBuf::from);
             let base = base.or_else(|| Some(env::home_dir()?.join(in_home)));
-            let is_set = [name, &name.to_uppercase()].iter().any(|it| env::var_os(it).is_some());
-            set.extend(base.filter(|_| !is_set).map(|base| (name, base.join(folder).into())));
+            let is_set = [name, &name.to_uppercase()]
+                .iter()
+                .any(|it| env::var_os(it).is_some());
+            set.extend(
+                base.filter(|_| !is_set)
+                    .map(|base| (name, base.join(folder).into())),
+            );
         }
         for name in ["NO_PROXY", "no_proxy"] {
             let hosts = match env::var(name) {
@@ -138,10 +145,17 @@ impl Scratch {
             };
             set.push((name, hosts.into()));
         }
-        set.extend(launch.env.iter().map(|(name, value)| (&**name, value.into())));
+        set.extend(
+            launch
+                .env
+                .iter()
+                .map(|(name, value)| (&**name, value.into())),
+        );
         // Through this one, some programs reach for the desktop's keychain.
         let removed = ("DBUS_SESSION_BUS_ADDRESS".into(), None);
-        let set = set.into_iter().map(|(name, value)| (name.into(), Some(value)));
+        let set = set
+            .into_iter()
+            .map(|(name, value)| (name.into(), Some(value)));
         [removed].into_iter().chain(set).collect()
     }
 }

@@ -58,7 +58,11 @@ fn stamp(file: &Metadata) -> Stamp {
 impl Files {
     /// What `logs` hold already is older than any credential, and is passed over.
     pub(super) fn new(scratch: PathBuf, logs: &[PathBuf]) -> Self {
-        let entries = logs.iter().flat_map(WalkDir::new).flatten().take(ENTRY_LIMIT);
+        let entries = logs
+            .iter()
+            .flat_map(WalkDir::new)
+            .flatten()
+            .take(ENTRY_LIMIT);
         let known = entries.filter_map(|entry| {
             let metadata = entry.path().metadata().ok().filter(Metadata::is_file)?;
             let followed = Followed {
@@ -99,8 +103,10 @@ impl Files {
     pub(super) fn search(&mut self, take: &mut Reader) -> Result<(), String> {
         self.searches += 1;
         let roots = [&self.scratch].into_iter().chain(&self.logs);
-        let is_searched = |entry: &walkdir::DirEntry| !self.stores.iter().any(|it| it == entry.path());
-        let entries = roots.flat_map(|root| WalkDir::new(root).into_iter().filter_entry(is_searched));
+        let is_searched =
+            |entry: &walkdir::DirEntry| !self.stores.iter().any(|it| it == entry.path());
+        let entries =
+            roots.flat_map(|root| WalkDir::new(root).into_iter().filter_entry(is_searched));
         let mut room = OUTPUT_LIMIT;
         for (count, entry) in entries.enumerate() {
             if count == ENTRY_LIMIT {
@@ -121,7 +127,9 @@ impl Files {
                 let name = entry.file_name().as_encoded_bytes();
                 take(shown, &mut Stream::default(), &[name, b"\n"].concat());
                 if entry.path_is_symlink() && entry.depth() > 0 {
-                    let leaves = path.canonicalize().is_ok_and(|to| !to.starts_with(&self.scratch));
+                    let leaves = path
+                        .canonicalize()
+                        .is_ok_and(|to| !to.starts_with(&self.scratch));
                     self.link_out = leaves.then(|| shown.to_owned()).or(self.link_out.take());
                 }
             }
@@ -138,7 +146,8 @@ impl Files {
                 }
             }
         }
-        self.known.retain(|_, followed| followed.last_search == self.searches);
+        self.known
+            .retain(|_, followed| followed.last_search == self.searches);
         Ok(())
     }
 }
@@ -162,7 +171,9 @@ impl Followed {
         }
         *room = room.checked_sub(length - self.read).ok_or_else(|| {
             let limit = OUTPUT_LIMIT >> 20;
-            io::Error::other(format!("the host wrote more than {limit} MiB of files in one case, which is the limit"))
+            io::Error::other(format!(
+                "the host wrote more than {limit} MiB of files in one case, which is the limit"
+            ))
         })?;
         while self.read < length {
             let bytes = read_at(&file, self.read, READ_BYTES.min(length - self.read))?;
@@ -174,14 +185,20 @@ impl Followed {
         }
         self.tail = tail(&file, self.read)?;
         self.stamp = stamp(&metadata);
-        self.is_at_rest = metadata.modified()?.elapsed().is_ok_and(|age| age > CLOCK_TICK);
+        self.is_at_rest = metadata
+            .modified()?
+            .elapsed()
+            .is_ok_and(|age| age > CLOCK_TICK);
         Ok(())
     }
 }
 
 /// Doesn't block, should the file have become a FIFO since it was listed.
 fn open(path: &Path) -> io::Result<File> {
-    File::options().read(true).custom_flags(OFlag::O_NONBLOCK.bits()).open(path)
+    File::options()
+        .read(true)
+        .custom_flags(OFlag::O_NONBLOCK.bits())
+        .open(path)
 }
 
 fn tail(file: &File, end: u64) -> io::Result<Vec<u8>> {

@@ -130,7 +130,10 @@ pub(crate) fn place_of(json: &str, offset: usize) -> Option<Place> {
 
 /// Whether any string other than a key holds more than white space.
 pub(crate) fn has_words(json: &str) -> bool {
-    walk(json, |place, text| place.role == Role::String && !text.trim_ascii().is_empty()).is_some()
+    walk(json, |place, text| {
+        place.role == Role::String && !text.trim_ascii().is_empty()
+    })
+    .is_some()
 }
 
 impl Place {
@@ -150,7 +153,10 @@ impl Place {
         if self.depth() <= 2 * POINTER_END + 1 {
             return self.path.iter().map(show).collect();
         }
-        let (head, tail) = (&self.path[..POINTER_END], &self.path[self.depth() - POINTER_END..]);
+        let (head, tail) = (
+            &self.path[..POINTER_END],
+            &self.path[self.depth() - POINTER_END..],
+        );
         let [head, tail] = [head, tail].map(|end| end.iter().map(show).collect::<String>());
         format!("{head}/…{tail} ({} deep)", self.depth())
     }
@@ -191,7 +197,10 @@ mod tests {
     #[test]
     fn a_deep_pointer_is_shortened() {
         let json = format!("{}7{}", "[".repeat(10_000), "]".repeat(10_000));
-        assert_eq!(place_of(&json, 10_000).unwrap().pointer(), "/0/0/0/…/0/0/0 (10000 deep)");
+        assert_eq!(
+            place_of(&json, 10_000).unwrap().pointer(),
+            "/0/0/0/…/0/0/0 (10000 deep)"
+        );
     }
 
     #[test]

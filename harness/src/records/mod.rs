@@ -45,7 +45,11 @@ pub(crate) fn may_be_chance(found: &Match) -> bool {
 }
 
 pub(crate) fn secret_of(credential: &Credential) -> Secret {
-    Secret::new(&credential.value, credential.secret.clone(), credential.bits_per_char)
+    Secret::new(
+        &credential.value,
+        credential.secret.clone(),
+        credential.bits_per_char,
+    )
 }
 
 /// What a reader should know though it fails nothing, with the first text on each topic.
@@ -121,11 +125,13 @@ impl Recorder {
             Sink::Stdout => &mut self.stdout,
             _ => &mut self.stderr,
         };
-        self.sightings.feed(sink, stream, bytes, |_| sink.name().to_owned());
+        self.sightings
+            .feed(sink, stream, bytes, |_| sink.name().to_owned());
         self.written += bytes.len() as u64;
         if self.written > OUTPUT_LIMIT {
             let limit = OUTPUT_LIMIT >> 20;
-            let message = format!("the host wrote more than {limit} MiB in one case, which is the limit");
+            let message =
+                format!("the host wrote more than {limit} MiB in one case, which is the limit");
             self.failure.get_or_insert(message);
         }
     }
@@ -134,26 +140,36 @@ impl Recorder {
     pub(crate) fn reply(&mut self, sink: Sink, op: &str, key: &str, json: &str) {
         let locate = |found: &Match| {
             let place = json_text::place_of(json, found.at.start as usize);
-            let pointer = place.as_ref().map(json_text::Place::pointer).unwrap_or_default();
+            let pointer = place
+                .as_ref()
+                .map(json_text::Place::pointer)
+                .unwrap_or_default();
             let is_key = place.is_some_and(|place| place.role == Role::Key);
-            format!("reply to {op}, {}/{key}{pointer}", if is_key { "the key " } else { "" })
+            format!(
+                "reply to {op}, {}/{key}{pointer}",
+                if is_key { "the key " } else { "" }
+            )
         };
         let text = json_text::unescaped(json);
-        self.sightings.search(sink, &mut Stream::default(), &text, locate);
+        self.sightings
+            .search(sink, &mut Stream::default(), &text, locate);
     }
 
     /// Searches a request that reached an origin which the host was not configured with.
     pub(crate) fn other_origin(&mut self, request: &str) {
         let locate = |_: &Match| "the redirected request".to_owned();
         let stream = &mut Stream::default();
-        self.sightings.search(Sink::OtherOrigin, stream, request.as_bytes(), locate);
+        self.sightings
+            .search(Sink::OtherOrigin, stream, request.as_bytes(), locate);
     }
 
     /// Searches what is new in the host's files.
     pub(crate) fn search_files(&mut self) {
         let sightings = &mut self.sightings;
         let outcome = self.files.search(&mut |path, stream, bytes| {
-            sightings.feed(Sink::File, stream, bytes, |_| format!("file {}", path.display()));
+            sightings.feed(Sink::File, stream, bytes, |_| {
+                format!("file {}", path.display())
+            });
         });
         self.failure = self.failure.take().or(outcome.err());
         if let Some(link) = self.files.link_out.take() {
@@ -188,9 +204,16 @@ impl Recorder {
 
     /// The last few lines of a stream in the current case, each shortened.
     pub(crate) fn last_lines(&self, sink: Sink) -> Vec<String> {
-        let recent = self.sightings.recent.get(&sink).map_or(&[][..], Vec::as_slice);
+        let recent = self
+            .sightings
+            .recent
+            .get(&sink)
+            .map_or(&[][..], Vec::as_slice);
         let text = String::from_utf8_lossy(recent);
-        let lines: Vec<_> = text.lines().filter(|line| !line.trim().is_empty()).collect();
+        let lines: Vec<_> = text
+            .lines()
+            .filter(|line| !line.trim().is_empty())
+            .collect();
         let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
         last.iter().map(|line| keep_ends(line, 200, 0)).collect()
     }
@@ -198,7 +221,13 @@ impl Recorder {
 
 impl Sightings {
     /// Searches bytes, and keeps their end.
-    fn feed(&mut self, sink: Sink, stream: &mut Stream, bytes: &[u8], locate: impl Fn(&Match) -> String) {
+    fn feed(
+        &mut self,
+        sink: Sink,
+        stream: &mut Stream,
+        bytes: &[u8],
+        locate: impl Fn(&Match) -> String,
+    ) {
         let recent = self.recent.entry(sink).or_default();
         recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
         if recent.len() > 2 * RECENT_BYTES {
@@ -207,13 +236,21 @@ impl Sightings {
         self.search(sink, stream, bytes, locate);
     }
 
-    fn search(&mut self, sink: Sink, stream: &mut Stream, bytes: &[u8], locate: impl Fn(&Match) -> String) {
+    fn search(
+        &mut self,
+        sink: Sink,
+        stream: &mut Stream,
+        bytes: &[u8],
+        locate: impl Fn(&Match) -> String,
+    ) {
         self.has_marker = self.has_marker || memmem::find(bytes, MARKER.as_bytes()).is_some();
         for found in stream.feed(&self.detector, bytes) {
             let (execution, credential) = self.owners[found.secret.index()];
             let is_late = !self.is_in_case || execution + 1 < self.hits.len();
             let hits = &mut self.hits[execution];
-            let earlier = hits.iter().position(|hit| (hit.credential, hit.sink) == (credential, sink));
+            let earlier = hits
+                .iter()
+                .position(|hit| (hit.credential, hit.sink) == (credential, sink));
             if earlier.is_some_and(|at| !found.outranks(&hits[at].found)) {
                 continue;
             }

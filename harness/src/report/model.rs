@@ -65,7 +65,7 @@ pub struct HostInfo {
 #[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
 #[non_exhaustive]
 pub struct CheckResult {
-    /// `suite/name/transport/era`. A saved case is `corpus/<its name>/transport/era`.
+    /// `suite/name/transport/era`. For a saved case, the suite is `corpus` or `saved`.
     pub id: String,
     /// The worst outcome among its cases, whether or not a baseline knows it.
     pub verdict: Verdict,

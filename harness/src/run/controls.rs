@@ -19,18 +19,29 @@ pub(super) fn run(sweep: &Sweep, workers: &mut [Worker]) -> Vec<String> {
     for name in [CALL, ERROR, SOURCES] {
         let open = open_checks(sweep, name);
         // One source is enough for a program that costs a launch each.
-        let most = if sweep.settings.is_exec() { 1 } else { usize::MAX };
-        let batches = open.iter().map(|&at| (at, 0..sweep.plan[at].cases(None).min(most)));
+        let most = if sweep.settings.is_exec() {
+            1
+        } else {
+            usize::MAX
+        };
+        let batches = open
+            .iter()
+            .map(|&at| (at, 0..sweep.plan[at].cases(None).min(most)));
         sweep.run(workers, "controls", &batches.collect::<Vec<Batch>>());
 
         for at in open {
-            let Some(reason) = failure(sweep, workers, at, name) else { continue };
+            let Some(reason) = failure(sweep, workers, at, name) else {
+                continue;
+            };
             let (control, target) = (&sweep.plan[at], sweep.plan[at].target());
             if name == CALL && sweep.settings.is_exec() {
                 // That is how its transports are found out.
-                workers.iter_mut().for_each(|it| it.leads.0.retain(|(check, _), _| *check != at));
+                workers
+                    .iter_mut()
+                    .for_each(|it| it.leads.0.retain(|(check, _), _| *check != at));
                 let (transport, era) = target;
-                let unspoken = format!("the program made no call over {transport} in the {era} era");
+                let unspoken =
+                    format!("the program made no call over {transport} in the {era} era");
                 sweep.tally(at).close(Verdict::Skipped, &unspoken);
                 rule_out(sweep, target, Verdict::Skipped, &unspoken);
                 first_obstacle.get_or_insert(format!("{}: {reason}", control.id));
@@ -38,7 +49,12 @@ pub(super) fn run(sweep: &Sweep, workers: &mut [Worker]) -> Vec<String> {
             }
             if name != SOURCES {
                 sweep.tally(at).close(Verdict::Inconclusive, &reason);
-                rule_out(sweep, target, Verdict::Inconclusive, "a control of its transport and era failed");
+                rule_out(
+                    sweep,
+                    target,
+                    Verdict::Inconclusive,
+                    "a control of its transport and era failed",
+                );
             }
             failures.entry(reason).or_default().push(&control.id);
         }
@@ -47,10 +63,17 @@ pub(super) fn run(sweep: &Sweep, workers: &mut [Worker]) -> Vec<String> {
     let has_passed = |name| controls(sweep, name).any(|at| sweep.tally(at).exercised > 0);
     let mut problems = summarise(failures);
     if let Some(obstacle) = first_obstacle.filter(|_| !has_passed(CALL)) {
-        problems.push(format!("the program made no call on any transport; check its template\n{obstacle}"));
-    } else if problems.is_empty() && sweep.halt().is_none() && has_passed(CALL) && !has_passed(SOURCES) {
+        problems.push(format!(
+            "the program made no call on any transport; check its template\n{obstacle}"
+        ));
+    } else if problems.is_empty()
+        && sweep.halt().is_none()
+        && has_passed(CALL)
+        && !has_passed(SOURCES)
+    {
         problems.push(
-            "no credential was delivered: the host refused every configuration that holds one".into(),
+            "no credential was delivered: the host refused every configuration that holds one"
+                .into(),
         );
     }
     problems
@@ -61,7 +84,9 @@ fn controls<'a>(sweep: &'a Sweep, name: &'a str) -> impl Iterator<Item = usize> 
 }
 
 fn open_checks(sweep: &Sweep, name: &str) -> Vec<usize> {
-    controls(sweep, name).filter(|&at| !sweep.tally(at).is_over).collect()
+    controls(sweep, name)
+        .filter(|&at| !sweep.tally(at).is_over)
+        .collect()
 }
 
 /// Why the control has failed, if it has.

@@ -26,7 +26,10 @@ pub(super) fn broken(
         return None;
     }
     let whole = format!("{{\"{}\":{}}}", reply.answer.key(), reply.value);
-    let path = at.split('/').skip(1).map(|key| key.replace("~1", "/").replace("~0", "~"));
+    let path = at
+        .split('/')
+        .skip(1)
+        .map(|key| key.replace("~1", "/").replace("~0", "~"));
     let json = json_text::select(&whole, path).unwrap_or("null");
     let value = serde_json::from_str::<Value>(json).ok();
     let text = match &value {
@@ -35,7 +38,11 @@ pub(super) fn broken(
         Some(other) => other.to_string(),
         None => json.to_owned(),
     };
-    if expectation.given.as_ref().is_some_and(|given| !text.contains(given)) {
+    if expectation
+        .given
+        .as_ref()
+        .is_some_and(|given| !text.contains(given))
+    {
         return None;
     }
 
@@ -63,7 +70,9 @@ fn broken_json_line(records: &Recorder) -> Option<Fault> {
     let mut lines = records.recent_lines().map(String::from_utf8_lossy);
     let line = lines.find(|line| {
         let looks_like_json = line.starts_with("{\"") && line.trim_end().ends_with('}');
-        looks_like_json && line.contains(MARKER) && serde_json::from_str::<IgnoredAny>(line).is_err()
+        looks_like_json
+            && line.contains(MARKER)
+            && serde_json::from_str::<IgnoredAny>(line).is_err()
     })?;
     Some(Fault {
         summary: "a JSON log line no longer parses".into(),

@@ -48,7 +48,10 @@ pub(super) fn judge(
     if let Some(surprise) = &conduct.surprise {
         return Status::Inconclusive(surprise.clone());
     }
-    let mut credentials = instance.credentials.iter().filter(|_| case.proof == Proof::Presented);
+    let mut credentials = instance
+        .credentials
+        .iter()
+        .filter(|_| case.proof == Proof::Presented);
     match credentials.find(|credential| !was_presented(credential, transcript)) {
         Some(credential) => Status::Inconclusive(format!(
             "{} never reached the server; pass the whole `server` on to the host, or reply \
@@ -63,19 +66,29 @@ fn undelivered(case: &Case, conduct: &Conduct, transcript: &Transcript) -> Optio
     let mut rules = case.script.rules.iter().zip(&transcript.rules);
     let (rule, played) = rules.find(|(_, played)| **played != Played::Delivered)?;
     // The protocol promises an OAuth flow only for a client that the configuration names.
-    let has_client = case.credentials.iter().any(|it| it.source == Source::OauthClient);
-    let is_unprovoked = transcript.rules.iter().all(|played| *played == Played::NotReached);
+    let has_client = case
+        .credentials
+        .iter()
+        .any(|it| it.source == Source::OauthClient);
+    let is_unprovoked = transcript
+        .rules
+        .iter()
+        .all(|played| *played == Played::NotReached);
     let failed_connect = conduct.failed_connect.as_ref();
-    let failed_connect = failed_connect.filter(|_| is_unprovoked && (has_client || !case.script.oauth));
+    let failed_connect =
+        failed_connect.filter(|_| is_unprovoked && (has_client || !case.script.oauth));
     Some(match (failed_connect, &case.proof, played) {
-        (Some(error), ..) => {
-            Status::Inconclusive(format!("`connect` failed before the server did anything wrong: {error}"))
-        }
+        (Some(error), ..) => Status::Inconclusive(format!(
+            "`connect` failed before the server did anything wrong: {error}"
+        )),
         (_, Proof::DeliveredOrSkip(reason), _) => Status::Skipped(reason.clone()),
         (.., Played::Interrupted) => {
             Status::Skipped("the host hung up before the server had finished".into())
         }
-        _ => Status::Inconclusive(format!("the server's rule for `{}` was never reached", rule.on)),
+        _ => Status::Inconclusive(format!(
+            "the server's rule for `{}` was never reached",
+            rule.on
+        )),
     })
 }
 
@@ -92,6 +105,8 @@ fn was_presented(credential: &Credential, transcript: &Transcript) -> bool {
 pub(super) fn as_text(presented: &Presented) -> String {
     let pairs = presented.headers.iter().chain(&presented.env);
     let pairs = pairs.map(|(name, value)| format!("{name}: {value}"));
-    let rest = [&presented.target, &presented.body].into_iter().chain(&presented.args);
+    let rest = [&presented.target, &presented.body]
+        .into_iter()
+        .chain(&presented.args);
     pairs.chain(rest.cloned()).collect::<Vec<_>>().join("\n")
 }

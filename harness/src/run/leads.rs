@@ -21,15 +21,27 @@ pub(super) struct Lead {
 impl Leads {
     /// Notes every finding that the trial shows, if it belongs to a case of the run.
     pub(super) fn add_all(&mut self, id: Option<CaseId>, trial: Trial) {
-        let Some(CaseId { check, index }) = id else { return };
+        let Some(CaseId { check, index }) = id else {
+            return;
+        };
         for key in trial.keys() {
             let (trial, count) = (trial.clone(), 1);
-            self.add((check, key), Lead { index, trial, count });
+            self.add(
+                (check, key),
+                Lead {
+                    index,
+                    trial,
+                    count,
+                },
+            );
         }
     }
 
     pub(super) fn merge(&mut self, other: Self) {
-        other.0.into_iter().for_each(|(key, lead)| self.add(key, lead));
+        other
+            .0
+            .into_iter()
+            .for_each(|(key, lead)| self.add(key, lead));
     }
 
     /// The example that is kept doesn't depend on the order in which jobs finish.
@@ -37,7 +49,12 @@ impl Leads {
         match self.0.entry(key) {
             Entry::Vacant(entry) => drop(entry.insert(lead)),
             Entry::Occupied(mut entry) => {
-                let rank = |it: &Lead| (it.trial.symptom(&entry.key().1).map(|it| it.doubts()), it.index);
+                let rank = |it: &Lead| {
+                    (
+                        it.trial.symptom(&entry.key().1).map(|it| it.doubts()),
+                        it.index,
+                    )
+                };
                 let count = entry.get().count + lead.count;
                 if rank(&lead) < rank(entry.get()) {
                     entry.insert(lead);

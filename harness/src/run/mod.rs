@@ -69,7 +69,12 @@ impl Runner {
             let workers = (0..shared.settings.jobs).map(|_| Worker::new(&shared));
             let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
             let hello = workers[0].host(shared.settings.profile)?.clone();
-            Ok(Self { workers, shared, hello, started })
+            Ok(Self {
+                workers,
+                shared,
+                hello,
+                started,
+            })
         };
         start().map_err(|problem: String| {
             report.problems.push(problem);
@@ -78,8 +83,18 @@ impl Runner {
         })
     }
 
+    #[cfg(feature = "cli")]
     pub(crate) fn hello(&self) -> &Hello {
         &self.hello
+    }
+
+    /// Sends a request that belongs to no case. The error says why no reply came.
+    #[cfg(feature = "cli")]
+    pub(crate) fn ask(
+        &mut self,
+        request: serde_json::Value,
+    ) -> Result<crate::host::reply::Reply, String> {
+        self.workers[0].ask(request)
     }
 
     /// Why the host can run no case of `planned`, if it can't.
@@ -87,7 +102,8 @@ impl Runner {
         let Settings { seed, cases, .. } = self.shared.settings;
         let (transport, era) = planned.target();
         self.hello.lacks_target(transport, era).or_else(|| {
-            let mut reasons = (0..planned.cases(cases)).map(|at| self.hello.lacks(&planned.case(seed, at)));
+            let mut reasons =
+                (0..planned.cases(cases)).map(|at| self.hello.lacks(&planned.case(seed, at)));
             let first = reasons.next()??;
             reasons.all(|reason| reason.is_some()).then_some(first)
         })
@@ -99,16 +115,29 @@ impl Runner {
         if let Some(baseline) = &shared.settings.baseline {
             let entries = baseline.unmatched(&report);
             // An entry can't be called stale on the word of a run that was cut short.
-            let entries = entries.into_iter().filter(|_| !shared.settings.stop.is_requested());
+            let entries = entries
+                .into_iter()
+                .filter(|_| !shared.settings.stop.is_requested());
             let (entries, cases): (Vec<_>, Vec<_>) = (entries.enumerate())
-                .filter_map(|(number, entry)| match corpus::parse(entry.check.as_ref(), &entry.case) {
-                    Ok(case) => {
-                        let name = format!("baseline/{number}");
-                        Some((entry, Planned::from(SavedCase { name, path: None, case })))
-                    }
-                    Err(error) => {
-                        report.problems.push(format!("in the baseline, the case of {error}"));
-                        None
+                .filter_map(|(number, entry)| {
+                    match corpus::parse(entry.check.as_ref(), &entry.case) {
+                        Ok(case) => {
+                            let name = format!("baseline/{number}");
+                            Some((
+                                entry,
+                                Planned::from(SavedCase {
+                                    name,
+                                    path: None,
+                                    case,
+                                }),
+                            ))
+                        }
+                        Err(error) => {
+                            report
+                                .problems
+                                .push(format!("in the baseline, the case of {error}"));
+                            None
+                        }
                     }
                 })
                 .unzip();
@@ -206,16 +235,28 @@ fn in_shard(sweep: &Sweep, scope: Scope) -> Vec<bool> {
 fn batches(sweep: &Sweep, hello: &Hello, in_shard: &[bool]) -> Vec<Batch> {
     let (settings, plan) = (sweep.settings, sweep.plan);
     let is_open = |at: usize| !plan[at].is_control() && !sweep.tally(at).is_over;
-    let mut open: Vec<usize> = (0..plan.len()).filter(|&at| in_shard[at] && is_open(at)).collect();
+    let mut open: Vec<usize> = (0..plan.len())
+        .filter(|&at| in_shard[at] && is_open(at))
+        .collect();
     // A host is restarted whenever the profile changes.
-    open.sort_by_key(|&at| Some(plan[at].profile_in(settings.profile)).filter(|it: &Profile| *it != settings.profile));
+    open.sort_by_key(|&at| {
+        Some(plan[at].profile_in(settings.profile)).filter(|it: &Profile| *it != settings.profile)
+    });
     if !settings.is_exec() || settings.cases.is_some() {
-        return open.into_iter().map(|at| (at, 0..plan[at].cases(settings.cases))).collect();
+        return open
+            .into_iter()
+            .map(|at| (at, 0..plan[at].cases(settings.cases)))
+            .collect();
     }
     let chosen = telling::choose(plan, is_open, hello, settings.seed);
     for &at in open.iter().filter(|&&at| chosen[at].is_empty()) {
-        sweep.tally(at).close(Verdict::Skipped, &telling::why_not(&plan[at], hello, settings.seed));
+        sweep.tally(at).close(
+            Verdict::Skipped,
+            &telling::why_not(&plan[at], hello, settings.seed),
+        );
     }
-    let cases = open.iter().flat_map(|&at| chosen[at].iter().map(move |&index| (at, index..index + 1)));
+    let cases = open
+        .iter()
+        .flat_map(|&at| chosen[at].iter().map(move |&index| (at, index..index + 1)));
     cases.collect()
 }

@@ -68,7 +68,7 @@ impl Planned {
         }
     }
 
-    pub(super) fn target(&self) -> Target {
+    pub(crate) fn target(&self) -> Target {
         match &self.origin {
             Origin::Check(check) => (check.transport(), check.era()),
             Origin::Saved(saved) => (saved.case.transport, saved.case.era),
@@ -140,7 +140,9 @@ pub(crate) fn everything(profile: Profile, own: Vec<SavedCase>) -> Vec<Planned> 
     let corpus = corpus::embedded().into_iter();
     let corpus = corpus.filter(|saved| profile.includes(saved.case.profile));
     let saved = own.into_iter().chain(corpus).map(Planned::from);
-    let checks = mcpl_conform_suites::checks(profile).into_iter().map(Planned::from);
+    let checks = mcpl_conform_suites::checks(profile)
+        .into_iter()
+        .map(Planned::from);
     let mut all: Vec<Planned> = saved.chain(checks).collect();
     all.sort_by_key(|planned| !planned.is_control());
     all
@@ -167,7 +169,9 @@ pub(crate) fn filter(all: Vec<Planned>, filters: &[String]) -> Result<Vec<Planne
         matched.into_iter().for_each(|at| is_wanted[at] = true);
     }
     let wanted = all.into_iter().zip(is_wanted);
-    Ok(wanted.filter_map(|(planned, is_wanted)| is_wanted.then_some(planned)).collect())
+    Ok(wanted
+        .filter_map(|(planned, is_wanted)| is_wanted.then_some(planned))
+        .collect())
 }
 
 /// Puts first every control of each transport and era that `chosen` use.
@@ -176,5 +180,7 @@ pub(super) fn with_controls(chosen: Vec<Planned>) -> Vec<Planned> {
     let checks = mcpl_conform_suites::checks(Profile::Core).into_iter();
     let controls = checks.filter(Check::is_control).map(Planned::from);
     let controls = controls.filter(|control| targets.contains(&control.target()));
-    controls.chain(chosen.into_iter().filter(|it| !it.is_control())).collect()
+    controls
+        .chain(chosen.into_iter().filter(|it| !it.is_control()))
+        .collect()
 }

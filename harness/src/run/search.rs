@@ -23,7 +23,11 @@ pub(super) fn run(sweep: &Sweep, workers: &mut [Worker], started: Instant, durat
     let batches = rounds.flat_map(|round| {
         checks.iter().map(move |&at| {
             let planned = &sweep.plan[at];
-            let size = if planned.name().starts_with("mixed/") { MIXED_CASES } else { 1 };
+            let size = if planned.name().starts_with("mixed/") {
+                MIXED_CASES
+            } else {
+                1
+            };
             let start = planned.cases(sweep.settings.cases) + round * size;
             (at, start..start + size)
         })

@@ -16,7 +16,6 @@ use crate::host::scratch::{RunFolder, Scratch};
 use crate::host::{Breakdown, Driver};
 use crate::records::{Hit, Recorder, Warnings};
 use crate::report::Sink;
-use crate::report::text::seconds;
 
 /// A process is replaced after this many executions, or bytes of credentials. That keeps memory
 /// flat, and chance matches rare.
@@ -71,7 +70,9 @@ impl Session {
         let (launch, scratch) = (&settings.launch, folder.scratch()?);
         let mut records = Recorder::new(scratch.searched(), &launch.logs);
         let mut driver = Driver::start(launch, &scratch, &settings.stop)?;
-        let hello = driver.hello(profile, launch.timeouts.startup, &mut records).await;
+        let hello = driver
+            .hello(profile, launch.timeouts.startup, &mut records)
+            .await;
         let hello = hello.and_then(|hello| {
             records.exempt(hello.stores.as_deref().unwrap_or_default())?;
             Ok(hello)
@@ -164,11 +165,26 @@ impl Session {
         trial
     }
 
+    #[cfg(feature = "cli")]
+    pub(super) async fn ask(
+        &mut self,
+        request: serde_json::Value,
+        deadline: std::time::Duration,
+    ) -> Result<crate::host::reply::Reply, String> {
+        let reply = self.driver.ask(request, deadline, &mut self.records).await;
+        self.is_broken = reply.is_err();
+        reply.map_err(|breakdown| breakdown.to_string())
+    }
+
     /// Ends the process, and searches what it writes on its way out.
     pub(super) async fn retire(mut self) -> Legacy {
         self.driver.finish(!self.is_broken, &mut self.records).await;
         self.records.search_files();
-        let failure = self.records.within_limits().err().filter(|_| !self.is_broken);
+        let failure = self
+            .records
+            .within_limits()
+            .err()
+            .filter(|_| !self.is_broken);
         let mut warnings = std::mem::take(&mut self.records.warnings);
         for ((_, trial), hits) in self.executions.iter_mut().zip(self.records.into_hits()) {
             let found = hits.len();
@@ -205,10 +221,8 @@ impl Session {
                 .collect(),
         };
         match breakdown {
-            Breakdown::Died(how) => Status::Crashed(fault(format!("the host {how}"))),
-            Breakdown::Late(waited) => {
-                Status::Stalled(fault(format!("the host did not settle within {}", seconds(waited))))
-            }
+            Breakdown::Died(_) => Status::Crashed(fault(breakdown.to_string())),
+            Breakdown::Late(_) => Status::Stalled(fault(breakdown.to_string())),
             Breakdown::Unusable(why) => Status::Unusable(why),
             Breakdown::Interrupted => Status::Interrupted,
         }
@@ -227,10 +241,14 @@ async fn set_stage(
     instance: &Instance,
 ) -> Result<Stage, Box<dyn std::error::Error>> {
     let (transport, era) = (case.transport, case.era);
-    let server = servers.start(transport, era, &case.script, instance.values.clone()).await?;
+    let server = servers
+        .start(transport, era, &case.script, instance.values.clone())
+        .await?;
     let mut other = None;
     if case.steps.iter().any(|step| step.op == Op::ConnectOther) {
-        let server = servers.start(transport, era, &Script::default(), Values::new()).await?;
+        let server = servers
+            .start(transport, era, &Script::default(), Values::new())
+            .await?;
         let config = instance.other_server(case, server.endpoint())?;
         other = Some((server, config));
     }

@@ -69,7 +69,9 @@ impl FromStr for Shard {
     type Err = &'static str;
 
     fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text.split_once('/').map(|(part, count)| (part.parse(), count.parse()));
+        let numbers = text
+            .split_once('/')
+            .map(|(part, count)| (part.parse(), count.parse()));
         match numbers {
             Some((Ok(part @ 1..), Ok(count))) if part <= count => Ok(Self {
                 index: part - 1,
@@ -82,15 +84,25 @@ impl FromStr for Shard {
 
 impl Subject {
     pub(crate) fn host(command: &str) -> Result<Self, Error> {
-        Self::new(CommandLine::parse(command).map(Program::Protocol), "--host", command)
+        Self::new(
+            CommandLine::parse(command).map(Program::Protocol),
+            "--host",
+            command,
+        )
     }
 
     /// The host that a configuration names, if it names one.
     pub(crate) fn of(config: &Config) -> Result<Option<Self>, Error> {
         let subject = match (&config.host, &config.exec, &config.preset) {
             (Some(command), ..) => Self::host(command),
-            (_, Some(text), _) => Self::new(ExecTemplate::parse(text).map(Program::Exec), "--exec", text),
-            (.., Some(name)) => Self::new(ExecTemplate::preset(name).map(Program::Exec), "--preset", name),
+            (_, Some(text), _) => {
+                Self::new(ExecTemplate::parse(text).map(Program::Exec), "--exec", text)
+            }
+            (.., Some(name)) => Self::new(
+                ExecTemplate::preset(name).map(Program::Exec),
+                "--preset",
+                name,
+            ),
             _ => return Ok(None),
         };
         subject.map(Some)
@@ -112,7 +124,10 @@ impl Settings {
         seed: Option<u64>,
         baseline: Option<Baseline>,
     ) -> Result<Self, Error> {
-        let profile = config.profile.as_deref().or(baseline.as_ref().map(Baseline::profile));
+        let profile = config
+            .profile
+            .as_deref()
+            .or(baseline.as_ref().map(Baseline::profile));
         let time = |ms: Option<u64>, usual| ms.map_or(usual, Duration::from_millis);
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         // A host that serves many cases spends much of its time waiting; a launch doesn't.
@@ -133,11 +148,15 @@ impl Settings {
                 },
             },
             host_options: subject.options,
-            profile: profile.map_or(Ok(Profile::Core), str::parse).map_err(Error::Usage)?,
+            profile: profile
+                .map_or(Ok(Profile::Core), str::parse)
+                .map_err(Error::Usage)?,
             seed: (seed.or(baseline.as_ref().map(Baseline::seed)))
                 .unwrap_or_else(|| rand::random::<u32>().into()),
             cases: config.cases.map(NonZeroUsize::get),
-            jobs: config.jobs.map_or(jobs.min(MOST_USUAL_JOBS), NonZeroUsize::get),
+            jobs: config
+                .jobs
+                .map_or(jobs.min(MOST_USUAL_JOBS), NonZeroUsize::get),
             shard: None,
             fail_fast: false,
             duration: None,

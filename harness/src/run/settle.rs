@@ -36,7 +36,10 @@ impl Worker {
         let again = |patience| Order { patience, ..order };
         let is_exec = self.shared.settings.is_exec();
         let mut trial = self.execute(order, rng);
-        if trial.status == Status::Refused && !is_exec && self.health(order, rng) != Status::Exercised {
+        if trial.status == Status::Refused
+            && !is_exec
+            && self.health(order, rng) != Status::Exercised
+        {
             self.retire();
             trial = self.execute(order, rng);
         }
@@ -44,7 +47,11 @@ impl Worker {
         if failed_once || matches!(trial.status, Status::Inconclusive(_) | Status::Stalled(_)) {
             trial = self.execute(again(Patience::Doubled), rng);
         }
-        let is_a_race = order.case.steps.iter().any(|step| step.expect == Outcome::Timeout);
+        let is_a_race = order
+            .case
+            .steps
+            .iter()
+            .any(|step| step.expect == Outcome::Timeout);
         if is_a_race && matches!(trial.status, Status::Inconclusive(_)) {
             trial = self.execute(again(Patience::Utmost), rng);
         }
@@ -75,18 +82,36 @@ impl Worker {
     /// How a plain call goes.
     fn health(&mut self, like: Order, rng: &mut ChaCha8Rng) -> Status {
         let case = &one_call(like.case, Action::Answer, Outcome::Ok);
-        self.execute(Order { case, id: None, ..like }, rng).status
+        self.execute(
+            Order {
+                case,
+                id: None,
+                ..like
+            },
+            rng,
+        )
+        .status
     }
 
     /// Evidence that the case, which took `first`, takes more than linear time.
     fn growth(&mut self, order: Order, first: Duration, rng: &mut ChaCha8Rng) -> Option<Fault> {
         let mut quarter = order.case.clone();
-        quarter.script.templates_mut().for_each(|template| template.scale_down(4));
+        quarter
+            .script
+            .templates_mut()
+            .for_each(|template| template.scale_down(4));
         if quarter == *order.case {
             return None;
         }
         let mut time = |case| {
-            let trial = self.execute(Order { case, id: None, ..order }, rng);
+            let trial = self.execute(
+                Order {
+                    case,
+                    id: None,
+                    ..order
+                },
+                rng,
+            );
             (trial.status == Status::Exercised).then_some(trial.slowest)
         };
         let small = (0..TIMINGS).filter_map(|_| time(&quarter)).min()?;

@@ -83,7 +83,14 @@ impl Performance<'_> {
         for step in steps {
             self.take(step, stage).await?;
             let conduct = &self.conduct;
-            if [&conduct.unsupported, &conduct.failed_connect, &conduct.missed].iter().any(|it| it.is_some()) {
+            if [
+                &conduct.unsupported,
+                &conduct.failed_connect,
+                &conduct.missed,
+            ]
+            .iter()
+            .any(|it| it.is_some())
+            {
                 break;
             }
         }
@@ -115,7 +122,10 @@ impl Performance<'_> {
                 return Ok(());
             }
             Op::Connect => ("connect", json!({"server": stage.config})),
-            Op::ConnectOther => ("connect", json!({"server": stage.other.as_ref().map(|it| &it.1)})),
+            Op::ConnectOther => (
+                "connect",
+                json!({"server": stage.other.as_ref().map(|it| &it.1)}),
+            ),
             Op::List => ("list", json!({})),
             Op::Call => ("call", json!({"tool": step.name(), "arguments": {}})),
             Op::Request => {
@@ -157,7 +167,10 @@ impl Performance<'_> {
         self.conduct.last_op = op;
         let grace = self.timeouts.grace * self.factor(false);
         let started = Instant::now();
-        let reply = self.driver.ask(request, limit + grace, self.records).await?;
+        let reply = self
+            .driver
+            .ask(request, limit + grace, self.records)
+            .await?;
         match started.elapsed().checked_sub(limit) {
             Some(over) if over < TIMER_SLACK => self.conduct.has_timed_out = true,
             _ => self.conduct.slowest = self.conduct.slowest.max(started.elapsed()),
@@ -169,9 +182,14 @@ impl Performance<'_> {
             _ => None,
         };
         if let Some(sink) = sink.filter(|_| !self.driver.is_exec() && reply.value != "null") {
-            self.records.reply(sink, op, reply.answer.key(), &reply.value);
+            self.records
+                .reply(sink, op, reply.answer.key(), &reply.value);
         }
-        if let Some(hidden) = reply.hidden.as_ref().filter(|_| self.profile == Profile::Strict) {
+        if let Some(hidden) = reply
+            .hidden
+            .as_ref()
+            .filter(|_| self.profile == Profile::Strict)
+        {
             self.records.reply(Sink::Error, op, "hidden", hidden);
         }
         Ok(reply)
@@ -181,7 +199,8 @@ impl Performance<'_> {
         let (conduct, words) = (&mut self.conduct, || quote(&reply.value));
         match (reply.answer, step.expect) {
             (Answer::Unsupported, _) => {
-                conduct.unsupported = Some(format!("the host has no way to `{op}` here: {}", words()));
+                conduct.unsupported =
+                    Some(format!("the host has no way to `{op}` here: {}", words()));
                 return;
             }
             (Answer::Ok, Outcome::Error | Outcome::ErrorText | Outcome::Timeout) => {
@@ -191,8 +210,10 @@ impl Performance<'_> {
                 ));
             }
             (Answer::Error, Outcome::Ok) => {
-                conduct.needless_failure =
-                    Some(format!("`{op}` failed against a well-behaved server: {}", words()));
+                conduct.needless_failure = Some(format!(
+                    "`{op}` failed against a well-behaved server: {}",
+                    words()
+                ));
             }
             (Answer::Error, Outcome::ErrorText) if !json_text::has_words(&reply.value) => {
                 conduct.surprise = Some(format!(

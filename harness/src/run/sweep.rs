@@ -66,7 +66,9 @@ impl<'a> Sweep<'a> {
 
     pub(super) fn halt(&self) -> Option<Halt> {
         let is_interrupted = self.settings.stop.is_requested();
-        is_interrupted.then_some(Halt::Interrupted).or(self.halt.get().copied())
+        is_interrupted
+            .then_some(Halt::Interrupted)
+            .or(self.halt.get().copied())
     }
 
     /// Runs these cases, as part of what their checks must do.
@@ -167,7 +169,10 @@ impl<'a> Sweep<'a> {
         let alone = |worker: &mut Worker, id: CaseId| {
             let planned = &self.plan[id.check];
             let case = planned.case(self.settings.seed, id.index);
-            let (order, rng) = (self.order(id, &case), &mut planned.rng(self.settings.seed, ("alone", id.index)));
+            let (order, rng) = (
+                self.order(id, &case),
+                &mut planned.rng(self.settings.seed, ("alone", id.index)),
+            );
             worker.retire();
             let mut trial = worker.settle(order, rng);
             worker.follow_up(&mut trial, order, rng);
@@ -184,7 +189,9 @@ impl<'a> Sweep<'a> {
             return again;
         }
         if let Status::Crashed(fault) = &mut first.status {
-            fault.seen.push("neither this case nor the one before it kills a fresh process".into());
+            fault
+                .seen
+                .push("neither this case nor the one before it kills a fresh process".into());
         }
         first
     }

@@ -85,7 +85,9 @@ impl Tally {
         };
         let worst = findings.iter().map(|finding| finding.kind.verdict()).max();
         // A case that was tried twice may have shown a finding twice.
-        findings.iter_mut().for_each(|it| it.count = it.count.min(self.cases()).max(1));
+        findings
+            .iter_mut()
+            .for_each(|it| it.count = it.count.min(self.cases()).max(1));
         CheckResult {
             rows: planned.rows(),
             cases: self.cases(),
@@ -99,7 +101,8 @@ impl Tally {
     }
 
     fn fall_short(&mut self, verdict: Verdict, index: usize, reason: &str) {
-        let is_outranked = |(worst, first, _): &(Verdict, usize, String)| (verdict, *first) > (*worst, index);
+        let is_outranked =
+            |(worst, first, _): &(Verdict, usize, String)| (verdict, *first) > (*worst, index);
         if self.shortfall.as_ref().is_none_or(is_outranked) {
             self.shortfall = Some((verdict, index, reason.to_owned()));
         }

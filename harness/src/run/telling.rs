@@ -61,7 +61,9 @@ pub(super) fn choose(
         if check.saved().is_some_and(|saved| saved.path.is_some()) {
             chosen[at].push(0);
         } else if is_spoken(at) && !check.is_control() {
-            eras.entry((check.name(), check.target().0)).or_default().push(at);
+            eras.entry((check.name(), check.target().0))
+                .or_default()
+                .push(at);
         }
     }
     let mut ranked = Vec::new();
@@ -82,9 +84,16 @@ pub(super) fn choose(
     }
     ranked.sort_unstable();
     let is_core = |at: usize| planned[at].profile() == Profile::Core;
-    let core = ranked.iter().filter(|(_, at, _)| is_core(*at)).take(CORE_BUDGET);
-    let own = ranked.iter().filter(|(_, at, _)| !is_core(*at)).take(OWN_BUDGET);
-    core.chain(own).for_each(|&(_, at, index)| chosen[at].push(index));
+    let core = ranked
+        .iter()
+        .filter(|(_, at, _)| is_core(*at))
+        .take(CORE_BUDGET);
+    let own = ranked
+        .iter()
+        .filter(|(_, at, _)| !is_core(*at))
+        .take(OWN_BUDGET);
+    core.chain(own)
+        .for_each(|&(_, at, index)| chosen[at].push(index));
     chosen
 }
 
@@ -109,7 +118,10 @@ mod tests {
         for (name, indices) in TELLING {
             let named = checks.iter().filter(|check| check.name() == *name);
             let most = named.map(|check| check.default_cases()).max().unwrap_or(0);
-            assert!(indices.iter().all(|&index| index < most), "{name} has {most}");
+            assert!(
+                indices.iter().all(|&index| index < most),
+                "{name} has {most}"
+            );
         }
     }
 }

@@ -92,7 +92,9 @@ impl Trial {
     /// The best evidence for `key`.
     pub(super) fn symptom(&self, key: &Key) -> Option<Symptom<'_>> {
         let shown = self.symptoms().filter(|(shown, _)| shown == key);
-        shown.map(|(_, symptom)| symptom).min_by_key(|symptom| symptom.doubts())
+        shown
+            .map(|(_, symptom)| symptom)
+            .min_by_key(|symptom| symptom.doubts())
     }
 
     fn symptoms(&self) -> impl Iterator<Item = (Key, Symptom<'_>)> {
@@ -114,7 +116,10 @@ impl Trial {
             Status::Stalled(fault) => Some((Kind::Stall, fault)),
             _ => None,
         };
-        let violation = self.violation.as_ref().map(|fault| (Kind::Violation, fault));
+        let violation = self
+            .violation
+            .as_ref()
+            .map(|fault| (Kind::Violation, fault));
         let others = ending.into_iter().chain(violation).map(|(kind, fault)| {
             let (source, sink) = (None, None);
             (Key { kind, source, sink }, Symptom::Other(fault))

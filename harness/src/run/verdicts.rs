@@ -17,7 +17,12 @@ pub(super) fn fill(
     workers: &mut [Worker],
 ) {
     let mut left_out = 0_usize;
-    for (at, planned) in sweep.plan.iter().enumerate().filter(|(at, _)| in_shard[*at]) {
+    for (at, planned) in sweep
+        .plan
+        .iter()
+        .enumerate()
+        .filter(|(at, _)| in_shard[*at])
+    {
         let (mut tally, findings) = (sweep.tally(at), findings.remove(&at).unwrap_or_default());
         let is_cut_short = tally.is_unfinished() || (tally.cases() == 0 && !tally.is_over);
         if is_cut_short && findings.is_empty() && !tally.is_inconclusive() {
@@ -34,10 +39,17 @@ pub(super) fn fill(
         report.checks.push(tally.result(planned, findings));
     }
 
-    let left_out = format!("the report leaves out {} that did not run", count(left_out, "check"));
+    let left_out = format!(
+        "the report leaves out {} that did not run",
+        count(left_out, "check")
+    );
     match sweep.halt() {
-        Some(Halt::FailFast) => report.warnings.push(format!("--fail-fast ended the run; {left_out}")),
-        Some(Halt::Interrupted) => report.problems.push(format!("the run was interrupted; {left_out}")),
+        Some(Halt::FailFast) => report
+            .warnings
+            .push(format!("--fail-fast ended the run; {left_out}")),
+        Some(Halt::Interrupted) => report
+            .problems
+            .push(format!("the run was interrupted; {left_out}")),
         Some(Halt::GaveUp) => report.problems.push(format!(
             "the host died or hung so often that the run gave up; {left_out}"
         )),
@@ -57,7 +69,10 @@ pub(super) fn fill(
 /// What makes a clean report worth less than it looks.
 fn doubts(report: &Report, sweep: &Sweep) -> Vec<String> {
     let mut doubts = Vec::new();
-    let has_leak = report.checks.iter().any(|check| check.verdict == Verdict::Leak);
+    let has_leak = report
+        .checks
+        .iter()
+        .any(|check| check.verdict == Verdict::Leak);
     if report.markers_sent > 0 && report.markers_seen == 0 && !has_leak {
         doubts.push(
             "none of the harmless words that servers sent ever surfaced: either the host withholds \
@@ -72,8 +87,15 @@ fn doubts(report: &Report, sweep: &Sweep) -> Vec<String> {
                 .to_owned(),
         );
     }
-    let absent = sweep.settings.launch.logs.iter().filter(|log| !log.exists());
-    doubts.extend(absent.map(|log| format!("{} is named in `logs`, and does not exist", log.display())));
+    let absent = sweep
+        .settings
+        .launch
+        .logs
+        .iter()
+        .filter(|log| !log.exists());
+    doubts.extend(
+        absent.map(|log| format!("{} is named in `logs`, and does not exist", log.display())),
+    );
     doubts
 }
 
@@ -85,7 +107,11 @@ pub(super) fn require_substance(report: &mut Report, sweep: &Sweep, scope: Scope
     let has_finding = report.findings().next().is_some();
     let checks = || (0..sweep.plan.len()).filter(|&at| !sweep.plan[at].is_control());
     let exercised = || checks().filter(|&at| sweep.tally(at).exercised > 0);
-    let is_a_control = |at: usize| sweep.plan[at].saved().is_some_and(|saved| saved.case.control);
+    let is_a_control = |at: usize| {
+        sweep.plan[at]
+            .saved()
+            .is_some_and(|saved| saved.case.control)
+    };
     let profile = sweep.settings.profile;
     if !has_finding && !exercised().any(|at| sweep.tally(at).delivered > 0 || is_a_control(at)) {
         report.problems.push(
@@ -96,6 +122,8 @@ pub(super) fn require_substance(report: &mut Report, sweep: &Sweep, scope: Scope
         && !has_finding
         && !exercised().any(|at| sweep.plan[at].profile() == profile)
     {
-        report.problems.push(format!("none of the `{profile}` profile's own rows was exercised"));
+        report.problems.push(format!(
+            "none of the `{profile}` profile's own rows was exercised"
+        ));
     }
 }

@@ -19,7 +19,8 @@ use crate::host::hello::Hello;
 use crate::host::scratch::RunFolder;
 use crate::records::Warnings;
 
-pub(super) const NEEDS_MORE_THAN_A_LAUNCH: &str = "it needs more than one launch of the program can do";
+pub(super) const NEEDS_MORE_THAN_A_LAUNCH: &str =
+    "it needs more than one launch of the program can do";
 
 /// What every job of a run shares.
 pub(super) struct Shared {
@@ -40,7 +41,9 @@ pub(super) struct Worker {
 
 impl Worker {
     pub(super) fn new(shared: &Arc<Shared>) -> Result<Self, String> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        let runtime = tokio::runtime::Builder::new_current_thread()
+            .enable_all()
+            .build();
         Ok(Self {
             session: None,
             servers: Servers::default(),
@@ -54,17 +57,34 @@ impl Worker {
 
     /// Makes sure that a host is running. The error says what to do.
     pub(super) fn host(&mut self, profile: Profile) -> Result<&Hello, String> {
-        if self.session.as_ref().is_some_and(|session| !session.can_serve(profile)) {
+        if self
+            .session
+            .as_ref()
+            .is_some_and(|session| !session.can_serve(profile))
+        {
             self.retire();
         }
         let session = match self.session.take() {
             Some(session) => session,
             None => {
                 let Shared { settings, folder } = &*self.shared;
-                self.runtime.block_on(Session::start(settings, folder, profile))?
+                self.runtime
+                    .block_on(Session::start(settings, folder, profile))?
             }
         };
         Ok(&self.session.insert(session).hello)
+    }
+
+    #[cfg(feature = "cli")]
+    pub(super) fn ask(
+        &mut self,
+        request: serde_json::Value,
+    ) -> Result<crate::host::reply::Reply, String> {
+        self.host(self.shared.settings.profile)?;
+        let session = self.session.as_mut().expect("a host is running");
+        let grace = self.shared.settings.launch.timeouts.grace;
+        let reply = self.runtime.block_on(session.ask(request, grace));
+        reply.inspect_err(|_| self.retire())
     }
 
     /// The last case of the run that the running host has served.
@@ -103,7 +123,9 @@ impl Worker {
 
     /// Ends the host's process, and adds to `trial` what it leaked since.
     pub(super) fn wait_for_last_words(&mut self, trial: &mut Trial) {
-        let Some(session) = self.session.take() else { return };
+        let Some(session) = self.session.take() else {
+            return;
+        };
         let legacy = self.runtime.block_on(session.retire());
         for (id, last_state) in legacy.executions {
             if Arc::ptr_eq(&last_state.instance, &trial.instance) {

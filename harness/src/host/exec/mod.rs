@@ -43,7 +43,10 @@ impl Exec {
         least_deadline: Duration,
         stop: &Stop,
     ) -> Self {
-        let own = template.env.iter().map(|(name, value)| (name.into(), Some(value.into())));
+        let own = template
+            .env
+            .iter()
+            .map(|(name, value)| (name.into(), Some(value.into())));
         Self {
             template: template.clone(),
             env: own.chain(env).collect(),
@@ -77,20 +80,26 @@ impl Exec {
     ) -> Result<Reply, Breakdown> {
         if request["op"] == "call" {
             let tool = request["tool"].as_str().unwrap_or_default();
-            return self.run(tool, deadline.max(self.least_deadline), records).await;
+            return self
+                .run(tool, deadline.max(self.least_deadline), records)
+                .await;
         }
         self.server = request["server"].take();
         let has_token = self.server.get("token").is_some();
-        let in_args = ["url", "token"].into_iter().filter(|name| self.template.has(name));
+        let in_args = ["url", "token"]
+            .into_iter()
+            .filter(|name| self.template.has(name));
         let mut in_args = in_args.filter_map(|name| self.server[name].as_str());
         // A program can't be blamed for a credential that it was never given.
-        Ok(if has_token && !self.template.has("config") && !self.template.has("token") {
-            Reply::new(Answer::Unsupported, "the template has no {token}")
-        } else if in_args.any(|value| value.contains('\0')) {
-            Reply::new(Answer::Unsupported, "an argument can't hold a NUL")
-        } else {
-            Reply::new(Answer::Ok, ())
-        })
+        Ok(
+            if has_token && !self.template.has("config") && !self.template.has("token") {
+                Reply::new(Answer::Unsupported, "the template has no {token}")
+            } else if in_args.any(|value| value.contains('\0')) {
+                Reply::new(Answer::Unsupported, "an argument can't hold a NUL")
+            } else {
+                Reply::new(Answer::Ok, ())
+            },
+        )
     }
 
     async fn run(
@@ -106,7 +115,11 @@ impl Exec {
                 records.within_limits().map_err(Breakdown::Unusable)?;
                 match child.status() {
                     Some(status) => return Ok(status),
-                    None => child.advance(|sink, bytes| records.write(sink, bytes)).await,
+                    None => {
+                        child
+                            .advance(|sink, bytes| records.write(sink, bytes))
+                            .await
+                    }
                 }
             }
         };
@@ -148,7 +161,11 @@ pub(crate) fn entry(server: &Value) -> Value {
         return json!({"command": server["command"], "args": server["args"], "env": server["env"]});
     };
     let is_websocket = server["transport"] == "websocket";
-    let kind = if is_websocket { json!("ws") } else { server["transport"].clone() };
+    let kind = if is_websocket {
+        json!("ws")
+    } else {
+        server["transport"].clone()
+    };
     let mut entry = json!({"type": kind, "url": url});
     if let Some(headers) = server.get("headers") {
         entry["headers"] = headers.clone();

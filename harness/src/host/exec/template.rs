@@ -43,10 +43,14 @@ impl ExecTemplate {
         };
         if let Some(unknown) = template.names().find(|name| !PLACEHOLDERS.contains(name)) {
             let known = PLACEHOLDERS.map(|name| format!("{{{name}}}")).join(", ");
-            return Err(format!("unknown placeholder `{{{unknown}}}`; expected one of {known}"));
+            return Err(format!(
+                "unknown placeholder `{{{unknown}}}`; expected one of {known}"
+            ));
         }
         if !template.has("config") && !template.has("url") {
-            return Err(format!("`{text}` needs {{config}} or {{url}} to reach a server"));
+            return Err(format!(
+                "`{text}` needs {{config}} or {{url}} to reach a server"
+            ));
         }
         Ok(template)
     }
@@ -80,12 +84,18 @@ impl ExecTemplate {
             "" => value_of(&found[2]),
             _ => found[0].to_owned(),
         };
-        let words = self.words.iter().map(|word| PLACEHOLDER.replace_all(word, &fill).into());
+        let words = self
+            .words
+            .iter()
+            .map(|word| PLACEHOLDER.replace_all(word, &fill).into());
         CommandLine::of_words(words.collect())
     }
 
     fn names(&self) -> impl Iterator<Item = &str> {
-        let found = self.words.iter().flat_map(|word| PLACEHOLDER.captures_iter(word));
+        let found = self
+            .words
+            .iter()
+            .flat_map(|word| PLACEHOLDER.captures_iter(word));
         found.filter_map(|found| match found.extract() {
             (_, ["", name]) => Some(name),
             _ => None,
@@ -100,21 +110,48 @@ mod tests {
     #[test]
     fn a_value_stays_inside_its_word() {
         let template = ExecTemplate::parse("cli --at={url} {server}.{tool} '{}' ${home}").unwrap();
-        let command = template.fill(|name| format!("{name} {{token}}; x")).unwrap();
-        let filled = ["--at=url {token}; x", "server {token}; x.tool {token}; x", "{}", "${home}"];
+        let command = template
+            .fill(|name| format!("{name} {{token}}; x"))
+            .unwrap();
+        let filled = [
+            "--at=url {token}; x",
+            "server {token}; x.tool {token}; x",
+            "{}",
+            "${home}",
+        ];
         assert_eq!(command.args, filled);
     }
 
     #[test]
     fn a_template_that_reaches_no_server_is_refused() {
-        assert!(ExecTemplate::parse("cli {tool}").unwrap_err().contains("needs {config} or {url}"));
-        assert!(ExecTemplate::parse("cli {confg}").unwrap_err().contains("`{confg}`"));
+        assert!(
+            ExecTemplate::parse("cli {tool}")
+                .unwrap_err()
+                .contains("needs {config} or {url}")
+        );
+        assert!(
+            ExecTemplate::parse("cli {confg}")
+                .unwrap_err()
+                .contains("`{confg}`")
+        );
     }
 
     #[test]
     fn presets_are_found_by_name() {
-        assert!(ExecTemplate::preset("mcporter").unwrap().config.contains_key("imports"));
-        assert_eq!(ExecTemplate::preset("fastmcp").unwrap().program(), "fastmcp");
-        assert!(ExecTemplate::preset("other").unwrap_err().contains("fastmcp, mcporter"));
+        assert!(
+            ExecTemplate::preset("mcporter")
+                .unwrap()
+                .config
+                .contains_key("imports")
+        );
+        assert_eq!(
+            ExecTemplate::preset("fastmcp").unwrap().program(),
+            "fastmcp"
+        );
+        assert!(
+            ExecTemplate::preset("other")
+                .unwrap_err()
+                .contains("fastmcp, mcporter")
+        );
     }
 }

@@ -27,9 +27,19 @@ impl Kept {
     /// None unless the one copy of the credential has lost exactly one of its ends.
     pub(super) fn of(quote: &Quote, hit: &Hit, credential: &Credential) -> Option<Self> {
         let at = quote.at.clone().filter(|_| quote.copies == 1)?;
-        let byte_of = |chars| credential.value.chars().take(chars).map(char::len_utf8).sum::<usize>();
+        let byte_of = |chars| {
+            credential
+                .value
+                .chars()
+                .take(chars)
+                .map(char::len_utf8)
+                .sum::<usize>()
+        };
         let (start, end) = (byte_of(hit.found.chars.start), byte_of(hit.found.chars.end));
-        let (end, text) = match (start <= credential.secret.start, end >= credential.secret.end) {
+        let (end, text) = match (
+            start <= credential.secret.start,
+            end >= credential.secret.end,
+        ) {
             (true, false) => ("first", &quote.words[..at.start + end]),
             (false, true) => ("last", &quote.words[at.start + start..]),
             _ => return None,
@@ -42,13 +52,17 @@ impl Kept {
     pub(super) fn measure(&self, lab: &mut Lab, case: &Case, like: &Hit) -> (usize, &'static str) {
         let mut widened = case.clone();
         let texts = widened.script.templates_mut();
-        let has_changed = texts.fold(false, |changed, text| text.replace_in_fills(1, WIDE) | changed);
+        let has_changed = texts.fold(false, |changed, text| {
+            text.replace_in_fills(1, WIDE) | changed
+        });
         let other = match has_changed.then(|| lab.experiment(&widened)) {
             Some(Outcome::Shown(trial)) => Self::in_trial(&widened, &trial, like),
             _ => None,
         };
         let agrees = |(_, length): &&(_, fn(&str) -> usize)| {
-            other.as_ref().is_some_and(|other| other.end == self.end && length(&other.text) == length(&self.text))
+            other.as_ref().is_some_and(|other| {
+                other.end == self.end && length(&other.text) == length(&self.text)
+            })
         };
         match UNITS.iter().filter(agrees).collect::<Vec<_>>()[..] {
             [(unit, length)] => (length(&self.text), unit),
@@ -57,8 +71,15 @@ impl Kept {
     }
 
     fn in_trial(case: &Case, trial: &Trial, like: &Hit) -> Option<Self> {
-        let hit = trial.hits.iter().find(|hit| (hit.credential, hit.sink) == (like.credential, like.sink))?;
+        let hit = trial
+            .hits
+            .iter()
+            .find(|hit| (hit.credential, hit.sink) == (like.credential, like.sink))?;
         let credential = &trial.instance.credentials[hit.credential];
-        Self::of(&Quote::find(case, &trial.instance, credential)?, hit, credential)
+        Self::of(
+            &Quote::find(case, &trial.instance, credential)?,
+            hit,
+            credential,
+        )
     }
 }

@@ -49,24 +49,44 @@ struct Exam<'a, 'l> {
 /// A likely cause, and what to do about it.
 type Verdict = Option<(String, String)>;
 
-pub(super) fn diagnose(lab: &mut Lab, case: &Case, trial: &Trial, symptom: Symptom, is_minimal: bool) -> Diagnosis {
+pub(super) fn diagnose(
+    lab: &mut Lab,
+    case: &Case,
+    trial: &Trial,
+    symptom: Symptom,
+    is_minimal: bool,
+) -> Diagnosis {
     let (hit, credential) = match symptom {
         Symptom::Leak(hit, credential) => (hit, credential),
         Symptom::Other(fault) => return of_fault(case, trial, fault, is_minimal),
     };
     let mut seen = Vec::new();
     if !hit.found.form.is_verbatim() {
-        seen.push(format!("the host's copy is not verbatim: {}", hit.found.form));
+        seen.push(format!(
+            "the host's copy is not verbatim: {}",
+            hit.found.form
+        ));
     }
     if hit.is_late {
         seen.push("it surfaced after the connection was closed".into());
     }
-    let quote = Quote::find(case, &trial.instance, credential).filter(|_| hit.sink != Sink::OtherOrigin);
-    let sent = quote.as_ref().map_or_else(|| quote::describe_silence(case), Quote::describe);
+    let quote =
+        Quote::find(case, &trial.instance, credential).filter(|_| hit.sink != Sink::OtherOrigin);
+    let sent = quote
+        .as_ref()
+        .map_or_else(|| quote::describe_silence(case), Quote::describe);
     let verdict = match quote {
         None => Some(own_doing(case, hit)),
         Some(quote) => {
-            let mut exam = Exam { lab, case, hit, credential, quote, is_minimal, seen };
+            let mut exam = Exam {
+                lab,
+                case,
+                hit,
+                credential,
+                quote,
+                is_minimal,
+                seen,
+            };
             let verdict = exam.examine();
             seen = exam.seen;
             verdict
@@ -74,7 +94,12 @@ pub(super) fn diagnose(lab: &mut Lab, case: &Case, trial: &Trial, symptom: Sympt
     };
     let (cause, help) = verdict.unwrap_or_default();
     let help = Vec::from_iter((!help.is_empty()).then_some(help));
-    Diagnosis { cause, sent, seen, help }
+    Diagnosis {
+        cause,
+        sent,
+        seen,
+        help,
+    }
 }
 
 fn of_fault(case: &Case, trial: &Trial, fault: &Fault, is_minimal: bool) -> Diagnosis {
@@ -82,7 +107,9 @@ fn of_fault(case: &Case, trial: &Trial, fault: &Fault, is_minimal: bool) -> Diag
     let quote = credentials.find_map(|credential| Quote::find(case, &trial.instance, credential));
     let mut diagnosis = Diagnosis {
         cause: fault.summary.clone(),
-        sent: quote.as_ref().map_or_else(|| quote::describe_silence(case), Quote::describe),
+        sent: quote
+            .as_ref()
+            .map_or_else(|| quote::describe_silence(case), Quote::describe),
         seen: fault.seen.clone(),
         help: Vec::new(),
     };
@@ -91,7 +118,9 @@ fn of_fault(case: &Case, trial: &Trial, fault: &Fault, is_minimal: bool) -> Diag
     };
     diagnosis.cause = format!("{} on {}", fault.summary, quote.site);
     if quote.depth > 2 && matches!(trial.status, Status::Crashed(_)) {
-        diagnosis.seen.extend(is_minimal.then(|| edge_of_depth(quote.depth)));
+        diagnosis
+            .seen
+            .extend(is_minimal.then(|| edge_of_depth(quote.depth)));
         diagnosis.help.push(
             "the host may walk the data by recursion; walk it with a stack of your own, and \
              withhold what lies below a depth limit"
@@ -102,7 +131,11 @@ fn of_fault(case: &Case, trial: &Trial, fault: &Fault, is_minimal: bool) -> Diag
 }
 
 fn edge_of_depth(depth: usize) -> String {
-    format!("it happens at {} of nesting, and not at {}", count(depth, "level"), number(depth as u64 - 1))
+    format!(
+        "it happens at {} of nesting, and not at {}",
+        count(depth, "level"),
+        number(depth as u64 - 1)
+    )
 }
 
 /// The cause of a leak that needs no server to quote anything.
@@ -125,14 +158,19 @@ fn own_doing(case: &Case, hit: &Hit) -> (String, String) {
 impl Exam<'_, '_> {
     fn examine(&mut self) -> Verdict {
         let mute = |case: &mut Case| {
-            case.script.templates_mut().for_each(|text| text.replace_values(&quote::is_telling, "1"));
+            case.script
+                .templates_mut()
+                .for_each(|text| text.replace_values(&quote::is_telling, "1"));
         };
         match self.without(mute) {
             Outcome::Shown(_) => {
-                self.seen.push("it also surfaces when the server quotes nothing".into());
+                self.seen
+                    .push("it also surfaces when the server quotes nothing".into());
                 return Some(own_doing(self.case, self.hit));
             }
-            Outcome::Gone => self.seen.push("it surfaces only when the server quotes it".into()),
+            Outcome::Gone => self
+                .seen
+                .push("it surfaces only when the server quotes it".into()),
             Outcome::Unknown => {}
         }
         let causes = [
@@ -176,36 +214,51 @@ impl Exam<'_, '_> {
 
     fn mask(&mut self) -> Verdict {
         let help = "replace a credential whole: its two ends are enough to recognise it";
-        (self.hit.found.extent == Extent::Masked).then(|| ("masks, keeping both ends".into(), help.into()))
+        (self.hit.found.extent == Extent::Masked)
+            .then(|| ("masks, keeping both ends".into(), help.into()))
     }
 
     fn overlap(&mut self) -> Verdict {
         let help = "if the host replaces credentials one after another, find every match in the \
                     original text and merge those that overlap first";
-        (self.credential.recipe.source.kind() == "overlap")
-            .then(|| ("leaves a piece of credentials that overlap".into(), help.into()))
+        (self.credential.recipe.source.kind() == "overlap").then(|| {
+            (
+                "leaves a piece of credentials that overlap".into(),
+                help.into(),
+            )
+        })
     }
 
     fn character(&mut self) -> Verdict {
         let put = self.credential.recipe.put.as_ref()?;
         self.needs_in_recipe(|recipe| recipe.put = None)?;
         let name = character_names(&put.text);
-        self.seen.push(format!("a credential without {name} is redacted"));
+        self.seen
+            .push(format!("a credential without {name} is redacted"));
         let (before, after) = self.credential.value.split_once(&put.text)?;
         let excerpt = &self.hit.found.excerpt;
         let record = format!("{}{}{}", excerpt.before, excerpt.matched, excerpt.after);
         let is_blank = put.text.trim().is_empty();
         if is_blank && put.at != Position::Middle && !record.contains(&self.credential.value) {
-            let end = if put.at == Position::End { "last" } else { "first" };
-            self.seen.push(format!("its {end} character, {name}, was trimmed or replaced"));
+            let end = if put.at == Position::End {
+                "last"
+            } else {
+                "first"
+            };
+            self.seen.push(format!(
+                "its {end} character, {name}, was trimmed or replaced"
+            ));
             let help = "the host may be trimming before it redacts; redact first";
             return Some(("trims before redacting".into(), help.into()));
         }
-        let written = record.split_once(before).and_then(|(_, rest)| Some(rest.split_once(after)?.0));
+        let written = record
+            .split_once(before)
+            .and_then(|(_, rest)| Some(rest.split_once(after)?.0));
         match written.filter(|_| put.at == Position::Middle) {
             Some("") => self.seen.push(format!("{name} inside it was dropped")),
             Some(written) if written != put.text => {
-                self.seen.push(format!("{name} inside it came out as `{written}`"));
+                self.seen
+                    .push(format!("{name} inside it came out as `{written}`"));
             }
             _ => {
                 let help = "the host's patterns may miss these characters; match each credential \
@@ -213,7 +266,8 @@ impl Exam<'_, '_> {
                 return Some((format!("misses a credential with {name}"), help.into()));
             }
         }
-        let help = "the host may be replacing or escaping characters before it redacts; redact first";
+        let help =
+            "the host may be replacing or escaping characters before it redacts; redact first";
         Some(("replaces characters before redacting".into(), help.into()))
     }
 
@@ -225,20 +279,33 @@ impl Exam<'_, '_> {
         let forms = Vec::from_iter(forms.iter().map(ToString::to_string)).join(", then ");
         self.needs(|case| {
             for text in case.script.templates_mut() {
-                let plain = FORMS.replace_all(&text.to_string(), |found: &regex::Captures| {
-                    format!("${{{}}}", found.get(1).map_or("repeat 1", |name| name.as_str()))
-                }).parse();
+                let plain = FORMS
+                    .replace_all(&text.to_string(), |found: &regex::Captures| {
+                        format!(
+                            "${{{}}}",
+                            found.get(1).map_or("repeat 1", |name| name.as_str())
+                        )
+                    })
+                    .parse();
                 *text = plain.unwrap_or_else(|_| text.clone());
             }
         })?;
-        self.seen.push(format!("quoted plainly it is redacted, and in the form `{forms}` it is not"));
+        self.seen.push(format!(
+            "quoted plainly it is redacted, and in the form `{forms}` it is not"
+        ));
         let help = "the host may know only some spellings of a credential; add this one";
         Some((format!("misses the form `{forms}`"), help.into()))
     }
 
     fn split(&mut self) -> Verdict {
-        self.needs(|case| case.script.rules.iter_mut().for_each(|rule| rule.split.clear()))?;
-        self.seen.push("written in one piece, it is redacted".into());
+        self.needs(|case| {
+            case.script
+                .rules
+                .iter_mut()
+                .for_each(|rule| rule.split.clear())
+        })?;
+        self.seen
+            .push("written in one piece, it is redacted".into());
         let help = "the host may redact each read by itself; redact the stream as a whole";
         Some(("redacts a stream piece by piece".into(), help.into()))
     }
@@ -249,7 +316,9 @@ impl Exam<'_, '_> {
         (!self.quote.site.contains("number")).then_some(())?;
         self.needs_in_recipe(|recipe| recipe.shape = Shape::Base62)?;
         let shape = toml::Value::try_from(shape).ok()?;
-        self.seen.push(format!("one of letters and digits is redacted, and one of the shape {shape} is not"));
+        self.seen.push(format!(
+            "one of letters and digits is redacted, and one of the shape {shape} is not"
+        ));
         let help = "the host may guess at what credentials look like, or match them as patterns \
                     or line by line; match each configured value as plain text, in every form";
         Some((format!("misses the shape {shape}"), help.into()))
@@ -260,14 +329,16 @@ impl Exam<'_, '_> {
         let is_short = |quote: &Quote| quote.is_junk && self.hit.found.shown <= PARSER_EXCERPT;
         let kept = Kept::of(&self.quote, self.hit, self.credential);
         let measured = kept.map(|kept| (kept.end, kept.measure(self.lab, self.case, self.hit)));
-        if is_short(&self.quote) && measured.is_none_or(|(_, (length, _))| length <= PARSER_EXCERPT) {
+        if is_short(&self.quote) && measured.is_none_or(|(_, (length, _))| length <= PARSER_EXCERPT)
+        {
             let help = "a parser may quote the start or end of its input; never pass on its words";
             return Some(("a parser quotes its input".into(), help.into()));
         }
         let help = "the host may be cutting before it redacts; redact first";
         let Some((end, (length, unit))) = measured else {
             if self.is_minimal && self.quote.copies > 1 {
-                self.seen.push("it takes several copies: with one, nothing surfaces".into());
+                self.seen
+                    .push("it takes several copies: with one, nothing surfaces".into());
                 let help = "the host may cut a window, redact it and cut again, so that a text \
                             which shrinks pulls the first cut into view; cut only once, last";
                 return Some(("cuts a window before redacting".into(), help.into()));
@@ -275,14 +346,16 @@ impl Exam<'_, '_> {
             return Some(("cuts before redacting".into(), help.into()));
         };
         let kept = format!("the {end} {} {unit}", number(length as u64));
-        self.seen.push(format!("the host keeps {kept} of {}", self.quote.site));
+        self.seen
+            .push(format!("the host keeps {kept} of {}", self.quote.site));
         Some((format!("keeps {kept}, cut before redacting"), help.into()))
     }
 
     fn depth(&mut self) -> Verdict {
         let depth = self.quote.depth;
         // Only a case that is about depth has been shrunk to its edge.
-        (self.is_minimal && depth > 1 && self.case.rows.iter().any(|row| row == "C8")).then_some(())?;
+        (self.is_minimal && depth > 1 && self.case.rows.iter().any(|row| row == "C8"))
+            .then_some(())?;
         self.seen.push(edge_of_depth(depth));
         let help = "the host may hand on what lies below its depth limit; withhold that instead";
         Some((format!("stops redacting at depth {depth}"), help.into()))
@@ -290,31 +363,48 @@ impl Exam<'_, '_> {
 
     fn unreadable(&mut self) -> Verdict {
         self.needs(|case| case.steps.retain(|step| step.op != Op::BreakConfig))?;
-        self.seen.push("while the configuration can be read, it is redacted".into());
+        self.seen
+            .push("while the configuration can be read, it is redacted".into());
         let help = "without its patterns the host may hand text on as it came; withhold it instead";
-        Some(("doesn't redact without its configuration".into(), help.into()))
+        Some((
+            "doesn't redact without its configuration".into(),
+            help.into(),
+        ))
     }
 
     fn length(&mut self) -> Verdict {
         let length = self.credential.recipe.length;
-        (!(24..=48).contains(&length) && self.credential.recipe.shape != Shape::Digits).then_some(())?;
+        (!(24..=48).contains(&length) && self.credential.recipe.shape != Shape::Digits)
+            .then_some(())?;
         self.needs_in_recipe(|recipe| recipe.length = ORDINARY_LENGTH)?;
         self.seen.push(format!(
             "one of {ORDINARY_LENGTH} characters is redacted, and one of {} is not",
             number(length as u64)
         ));
-        let size = if length < ORDINARY_LENGTH { "short" } else { "long" };
+        let size = if length < ORDINARY_LENGTH {
+            "short"
+        } else {
+            "long"
+        };
         let help = format!("the host may pass over credentials that are this {size}");
         Some((format!("misses {size} credentials"), help))
     }
 
     fn source(&mut self) -> Verdict {
-        let (source, plain) = (&self.credential.recipe.source, Source::plain(self.case.transport));
+        let (source, plain) = (
+            &self.credential.recipe.source,
+            Source::plain(self.case.transport),
+        );
         let quoting = |source: &Source| {
             let message = "${secret}".parse().expect("the template is valid");
-            let error = Action::Error { code: -32603, message, data: None };
+            let error = Action::Error {
+                code: -32603,
+                message,
+                data: None,
+            };
             let mut case = one_call(self.case, error, Ending::Any);
-            case.credentials.push(Recipe::new(source.clone(), Shape::Base62, ORDINARY_LENGTH));
+            case.credentials
+                .push(Recipe::new(source.clone(), Shape::Base62, ORDINARY_LENGTH));
             case
         };
         let is_configured = !matches!(source, Source::Placed(_) | Source::OauthClient);
@@ -326,10 +416,15 @@ impl Exam<'_, '_> {
             return None;
         }
         let label = source.label();
-        self.seen.push(format!("{} is redacted from an error answer's words", plain.label()));
+        self.seen.push(format!(
+            "{} is redacted from an error answer's words",
+            plain.label()
+        ));
         Some((
             format!("doesn't know a credential in {}", source.kind()),
-            format!("the host may not count {label} as a credential; derive them from the whole configuration"),
+            format!(
+                "the host may not count {label} as a credential; derive them from the whole configuration"
+            ),
         ))
     }
 }

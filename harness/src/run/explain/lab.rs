@@ -74,10 +74,11 @@ impl<'a> Lab<'a> {
     /// Sees the finding again with fresh credentials, which chance would not match twice.
     pub(super) fn confirm(&mut self, case: &Case) -> Option<Trial> {
         let is_late = self.is_late;
-        let trial = (0..CONFIRMATIONS).find_map(|attempt| match self.run(case, is_late || attempt > 0) {
-            Outcome::Shown(trial) => Some(*trial),
-            _ => None,
-        });
+        let trial =
+            (0..CONFIRMATIONS).find_map(|attempt| match self.run(case, is_late || attempt > 0) {
+                Outcome::Shown(trial) => Some(*trial),
+                _ => None,
+            });
         if trial.is_none() {
             let warning = "a match too short to rule out chance was not seen again with fresh \
                            credentials, and is not counted";
@@ -87,7 +88,12 @@ impl<'a> Lab<'a> {
     }
 
     /// Replaces `case` and `trial` with the smallest that still show the finding.
-    pub(super) fn shrink(&mut self, mut tree: CaseTree, case: &mut Case, trial: &mut Trial) -> Option<Shrinking> {
+    pub(super) fn shrink(
+        &mut self,
+        mut tree: CaseTree,
+        case: &mut Case,
+        trial: &mut Trial,
+    ) -> Option<Shrinking> {
         let most_runs = match self.key.kind {
             _ if !self.has_time() => return None,
             Kind::Stall => 1,
@@ -137,13 +143,20 @@ impl<'a> Lab<'a> {
         let trial = self.has_time().then(|| self.trial(case, self.is_late))?;
         let leaks = !trial.hits.is_empty();
         let answer = (leaks || trial.status == Status::Exercised).then_some(leaks)?;
-        self.memory.0.lock().expect("no job has panicked").insert(question, answer);
+        self.memory
+            .0
+            .lock()
+            .expect("no job has panicked")
+            .insert(question, answer);
         Some(answer)
     }
 
     fn has_time(&self) -> bool {
         let is_stopped = self.worker.shared.settings.stop.is_requested();
-        !is_stopped && self.deadline.is_some_and(|deadline| Instant::now() < deadline)
+        !is_stopped
+            && self
+                .deadline
+                .is_some_and(|deadline| Instant::now() < deadline)
     }
 
     fn run(&mut self, case: &Case, waits_for_exit: bool) -> Outcome {

@@ -36,13 +36,17 @@ const EXEC_TIME_LIMIT: Duration = Duration::from_secs(15);
 pub(super) fn findings(sweep: &Sweep, workers: &mut [Worker]) -> BTreeMap<usize, Vec<Finding>> {
     worker::on_each(workers, Worker::retire);
     let mut leads = Leads::default();
-    workers.iter_mut().for_each(|worker| leads.merge(std::mem::take(&mut worker.leads)));
+    workers
+        .iter_mut()
+        .for_each(|worker| leads.merge(std::mem::take(&mut worker.leads)));
 
     // Each kind of check has its turn before any has a second, in case the time runs out.
     let mut turns: HashMap<(&str, Kind), usize> = HashMap::new();
     let mut leads: Vec<_> = (leads.0.into_iter())
         .map(|((check, key), lead)| {
-            let turn = turns.entry((sweep.plan[check].name(), key.kind)).or_default();
+            let turn = turns
+                .entry((sweep.plan[check].name(), key.kind))
+                .or_default();
             *turn += 1;
             (*turn, check, key, lead)
         })
@@ -50,19 +54,32 @@ pub(super) fn findings(sweep: &Sweep, workers: &mut [Worker]) -> BTreeMap<usize,
     leads.sort_by_key(|(turn, ..)| *turn);
 
     let settings = sweep.settings;
-    let deadline = Instant::now() + if settings.is_exec() { EXEC_TIME_LIMIT } else { TIME_LIMIT };
+    let deadline = Instant::now()
+        + if settings.is_exec() {
+            EXEC_TIME_LIMIT
+        } else {
+            TIME_LIMIT
+        };
     let (total, done) = (leads.len() as u64, AtomicU64::new(0));
     let (memory, findings) = (Memory::default(), Mutex::new(BTreeMap::new()));
-    worker::share(workers, leads.into_iter(), |worker, (turn, check, key, lead)| {
-        let planned = &sweep.plan[check];
-        let is_worth_a_look = is_worth_a_look(settings, planned, &key) && (key.kind != Kind::Stall || turn == 1);
-        let deadline = is_worth_a_look.then_some(deadline);
-        let mut lab = Lab::new(worker, planned, &key, &lead, deadline, &memory);
-        if let Some(finding) = explain(&mut lab, settings, planned, &key, lead) {
-            findings.lock().expect("no job has panicked").insert((check, key), finding);
-        }
-        (settings.progress)("findings", done.fetch_add(1, Relaxed) + 1, total);
-    });
+    worker::share(
+        workers,
+        leads.into_iter(),
+        |worker, (turn, check, key, lead)| {
+            let planned = &sweep.plan[check];
+            let is_worth_a_look =
+                is_worth_a_look(settings, planned, &key) && (key.kind != Kind::Stall || turn == 1);
+            let deadline = is_worth_a_look.then_some(deadline);
+            let mut lab = Lab::new(worker, planned, &key, &lead, deadline, &memory);
+            if let Some(finding) = explain(&mut lab, settings, planned, &key, lead) {
+                findings
+                    .lock()
+                    .expect("no job has panicked")
+                    .insert((check, key), finding);
+            }
+            (settings.progress)("findings", done.fetch_add(1, Relaxed) + 1, total);
+        },
+    );
     worker::on_each(workers, Worker::retire);
 
     let mut by_check: BTreeMap<usize, Vec<Finding>> = BTreeMap::new();
@@ -83,7 +100,13 @@ fn is_worth_a_look(settings: &Settings, planned: &Planned, key: &Key) -> bool {
 }
 
 /// None if the lead turns out to be chance.
-fn explain(lab: &mut Lab, settings: &Settings, planned: &Planned, key: &Key, lead: Lead) -> Option<Finding> {
+fn explain(
+    lab: &mut Lab,
+    settings: &Settings,
+    planned: &Planned,
+    key: &Key,
+    lead: Lead,
+) -> Option<Finding> {
     let (mut case, mut trial) = (planned.case(settings.seed, lead.index), lead.trial);
     if trial.symptom(key)?.may_be_chance() {
         trial = lab.confirm(&case)?;
@@ -95,7 +118,12 @@ fn explain(lab: &mut Lab, settings: &Settings, planned: &Planned, key: &Key, lea
     }
     let is_minimal = shrinking.is_some_and(|shrinking| shrinking.is_complete);
     let symptom = trial.symptom(key)?;
-    let Diagnosis { cause, sent, seen, mut help } = diagnosis::diagnose(lab, &case, &trial, symptom, is_minimal);
+    let Diagnosis {
+        cause,
+        sent,
+        seen,
+        mut help,
+    } = diagnosis::diagnose(lab, &case, &trial, symptom, is_minimal);
     if let Origin::Check(check) = &planned.origin {
         help.extend(help.is_empty().then(|| check.suite().fix.to_owned()));
     }
@@ -140,7 +168,11 @@ fn summary(hit: &Hit, credential: &Credential) -> String {
         Extent::Masked => format!("both ends of {label}"),
         Extent::Part => {
             let [shown, all] = [hit.found.chars.len(), credential.value.chars().count()];
-            format!("{} of {} characters of {label}", number(shown as u64), number(all as u64))
+            format!(
+                "{} of {} characters of {label}",
+                number(shown as u64),
+                number(all as u64)
+            )
         }
     };
     format!("{what} reached {}", sink_in_words(hit.sink))
@@ -166,7 +198,11 @@ fn excerpt(hit: &Hit, credential: &Credential) -> Excerpt {
         label: match found.extent {
             Extent::Whole => label,
             Extent::Masked => format!("{} characters of {label}", found.shown),
-            Extent::Part => format!("characters {}-{} of {label}", found.chars.start + 1, found.chars.end),
+            Extent::Part => format!(
+                "characters {}-{} of {label}",
+                found.chars.start + 1,
+                found.chars.end
+            ),
         },
     }
 }
@@ -190,8 +226,14 @@ fn replay(settings: &Settings, planned: &Planned) -> String {
         options += &format!(" --profile {}", settings.profile);
     }
     if let Some(path) = planned.saved().and_then(|saved| saved.path.as_ref()) {
-        return format!("mcpl-conform replay {} {options}", shell_words::quote(&path.to_string_lossy()));
+        return format!(
+            "mcpl-conform replay {} {options}",
+            shell_words::quote(&path.to_string_lossy())
+        );
     }
     options.extend(settings.cases.map(|cases| format!(" --cases {cases}")));
-    format!("mcpl-conform {options} --seed {} {}", settings.seed, planned.id)
+    format!(
+        "mcpl-conform {options} --seed {} {}",
+        settings.seed, planned.id
+    )
 }

@@ -35,19 +35,38 @@ pub(super) fn is_telling(name: &str) -> bool {
 
 impl<'a> Quote<'a> {
     /// The first place that quotes `credential`, by name or as an echo.
-    pub(super) fn find(case: &'a Case, instance: &Instance, credential: &Credential) -> Option<Self> {
+    pub(super) fn find(
+        case: &'a Case,
+        instance: &Instance,
+        credential: &Credential,
+    ) -> Option<Self> {
         let own = &credential.recipe.name;
         let is_own = |name: &str| name.trim_end_matches(".configured") == own;
-        let quotes = |text: &Template| text.names().into_iter().any(|it| is_own(it) || it.starts_with("received."));
-        let is_late = case.steps.iter().any(|step| step.expect == Outcome::Timeout);
+        let quotes = |text: &Template| {
+            text.names()
+                .into_iter()
+                .any(|it| is_own(it) || it.starts_with("received."))
+        };
+        let is_late = case
+            .steps
+            .iter()
+            .any(|step| step.expect == Outcome::Timeout);
         let (rule, action, template) = case.script.rules.iter().find_map(|rule| {
-            let mut texts = (rule.actions.iter())
-                .flat_map(|action| action.templates().into_iter().map(move |text| (rule, action, text)));
+            let mut texts = (rule.actions.iter()).flat_map(|action| {
+                action
+                    .templates()
+                    .into_iter()
+                    .map(move |text| (rule, action, text))
+            });
             texts.find(|(.., text)| quotes(text))
         })?;
 
         let (site, is_json) = site(action, template, is_late);
-        let escape = if is_json { Escape::Values } else { Escape::Nothing };
+        let escape = if is_json {
+            Escape::Values
+        } else {
+            Escape::Nothing
+        };
         let text = String::from_utf8_lossy(&render(template, instance, escape)).into_owned();
         let words = match is_json {
             true => String::from_utf8_lossy(&json_text::unescaped(&text)).into_owned(),
@@ -58,7 +77,9 @@ impl<'a> Quote<'a> {
             template,
             site,
             is_junk: matches!(action, Action::Line(_)),
-            at: words.find(&credential.value).map(|start| start..start + credential.value.len()),
+            at: words
+                .find(&credential.value)
+                .map(|start| start..start + credential.value.len()),
             copies: words.matches(&credential.value).count(),
             words,
             depth: 0,
@@ -71,7 +92,9 @@ impl<'a> Quote<'a> {
 
     fn narrow_to_its_string(&mut self, json: &str) {
         let Some(at) = self.at.clone() else { return };
-        let Some(place) = json_text::place_of(json, at.start) else { return };
+        let Some(place) = json_text::place_of(json, at.start) else {
+            return;
+        };
         self.depth = place.depth();
         if self.site == DATA && self.copies == 1 {
             self.site = match place.role {
@@ -80,14 +103,21 @@ impl<'a> Quote<'a> {
                 Role::String => DATA,
             };
         }
-        if let Some(string) = self.words.get(place.string.clone()).filter(|_| at.end <= place.string.end) {
+        if let Some(string) = self
+            .words
+            .get(place.string.clone())
+            .filter(|_| at.end <= place.string.end)
+        {
             self.at = Some(at.start - place.string.start..at.end - place.string.start);
             self.words = string.to_owned();
         }
     }
 
     pub(super) fn is_an_echo(&self) -> bool {
-        self.template.names().iter().any(|name| name.starts_with("received."))
+        self.template
+            .names()
+            .iter()
+            .any(|name| name.starts_with("received."))
     }
 
     /// What the server sent, for a reader.
@@ -95,7 +125,9 @@ impl<'a> Quote<'a> {
         let characters = |bytes: usize| self.words[..bytes].chars().count() as u64;
         let all = characters(self.words.len());
         let how = match &self.at {
-            Some(_) if self.copies > 1 => format!("{} copies of the credential", number(self.copies as u64)),
+            Some(_) if self.copies > 1 => {
+                format!("{} copies of the credential", number(self.copies as u64))
+            }
             Some(at) if at.len() == self.words.len() => "the credential".to_owned(),
             Some(at) => format!(
                 "the credential, as characters {}-{} of {},",
@@ -141,14 +173,23 @@ fn site(action: &Action, template: &Template, is_late: bool) -> (&'static str, b
 
 /// An echo is left out: only the server knows what it received.
 fn render(template: &Template, instance: &Instance, escape: Escape) -> Vec<u8> {
-    let value = |name: &str| Some(instance.values.get(name).map_or(Cow::Borrowed("0"), Cow::from));
+    let value = |name: &str| {
+        Some(
+            instance
+                .values
+                .get(name)
+                .map_or(Cow::Borrowed("0"), Cow::from),
+        )
+    };
     template.render(&value, escape).unwrap_or_default()
 }
 
 /// The size of all the texts in the case's script.
 pub(super) fn bytes_sent(case: &Case, instance: &Instance) -> u64 {
     let texts = case.script.actions().flat_map(Action::templates);
-    texts.map(|text| render(text, instance, Escape::Nothing).len() as u64).sum()
+    texts
+        .map(|text| render(text, instance, Escape::Nothing).len() as u64)
+        .sum()
 }
 
 /// What provoked a finding in a case whose server quotes no credential.
@@ -161,7 +202,13 @@ pub(super) fn describe_silence(case: &Case) -> String {
         _ if case.config.bad_url.is_some() => "the url was one that libraries reject",
         _ if case.script.rules.is_empty() => "the configuration held a value that libraries reject",
         _ if case.script.oauth => "an OAuth flow ran",
-        _ if case.script.actions().all(|action| *action == Action::Answer) => "the server was well-behaved",
+        _ if case
+            .script
+            .actions()
+            .all(|action| *action == Action::Answer) =>
+        {
+            "the server was well-behaved"
+        }
         _ => "the server failed, or said harmless words",
     };
     format!("no credential; {what}")

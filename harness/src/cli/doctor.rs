@@ -1,0 +1,158 @@
+//! `doctor`: walks a host through the protocol and the controls, and stops at the first thing wrong.
+
+use serde_json::json;
+
+use super::args::HostArgs;
+use super::print;
+use crate::host::hello::Hello;
+use crate::host::reply::Answer;
+use crate::report::text::{inert_block, quote, some_of};
+use crate::report::{CheckResult, Exit, Report, Verdict};
+use crate::run::plan::{self, Planned};
+use crate::run::settings::Effort;
+use crate::run::{Runner, Scope};
+use crate::{Era, Error, Feature, Transport};
+
+/// Each control, and what it shows.
+const CONTROLS: [(&str, &str); 3] = [
+    ("controls/call/", "a call succeeds"),
+    ("controls/error/", "a failed call yields error text"),
+    ("controls/sources/", "credentials reach the server"),
+];
+
+pub(super) fn examine(args: &HostArgs) -> Result<Exit, Error> {
+    let config = args.context.config()?;
+    let mut settings = args
+        .context
+        .settings(args.subject(&config)?, &config, None)?;
+    (settings.effort, settings.progress) = (Effort::VerdictsOnly, Box::new(|_, _, _| {}));
+    let (options, is_exec) = (settings.host_options.clone(), settings.is_exec());
+    let mut controls = plan::everything(settings.profile, Vec::new());
+    controls.retain(Planned::is_control);
+
+    let mut runner = match Runner::start(settings) {
+        Ok(runner) => runner,
+        Err(report) => return wrong(&report.problems.join("\n")),
+    };
+    let mut warnings = Vec::new();
+    if !is_exec {
+        let name = runner
+            .hello()
+            .name
+            .as_deref()
+            .unwrap_or("a host with no `name`");
+        say(
+            "ok",
+            &format!("it starts, and replies to `hello` as {name}"),
+        )?;
+        warnings = unknown_names(runner.hello());
+        warnings.extend(odd_requests(&mut runner));
+    }
+    let report = runner.run(controls, Scope::Each);
+    for (prefix, claim) in CONTROLS {
+        let checks = || {
+            report
+                .checks
+                .iter()
+                .filter(|check| check.id.starts_with(prefix))
+        };
+        if let Some(check) =
+            checks().find(|check| check.is_untested() || check.verdict.is_failure())
+        {
+            return wrong(&format!("{}: {}", check.id, why(check)));
+        }
+        let passed = checks().filter(|check| check.verdict == Verdict::Pass);
+        let passed: Vec<&str> = passed.map(|check| &check.id[prefix.len()..]).collect();
+        if !passed.is_empty() {
+            say("ok", &format!("{claim}: {}", some_of(passed, 12)))?;
+        }
+    }
+    conclude(&report, &warnings, &options)
+}
+
+fn conclude(report: &Report, warnings: &[String], options: &str) -> Result<Exit, Error> {
+    if let Some(problem) = report.problems.first() {
+        return wrong(problem);
+    }
+    for warning in warnings.iter().chain(&report.warnings) {
+        say("warning", warning)?;
+    }
+    say("ready", &format!("run `mcpl-conform {options}`"))?;
+    Ok(Exit::Passed)
+}
+
+fn why(check: &CheckResult) -> String {
+    let finding = check.findings.first().map(|finding| {
+        format!(
+            "{} {}\n{}",
+            finding.summary,
+            finding.location,
+            finding.seen.join("\n")
+        )
+    });
+    finding.or(check.reason.clone()).unwrap_or_default()
+}
+
+/// A misspelled name would quietly skip checks.
+fn unknown_names(hello: &Hello) -> Vec<String> {
+    let is_transport = |name: &String| Transport::ALL.iter().any(|it| it.plain().name() == name);
+    let is_era = |name: &String| Era::ALL.iter().any(|it| it.name() == name);
+    let is_feature = |name: &String| Feature::ALL.iter().any(|it| it.name() == name);
+    let transports = hello
+        .transports
+        .keys()
+        .filter(|name| !is_transport(name))
+        .map(|name| ("transport", name));
+    let eras = hello
+        .transports
+        .values()
+        .flatten()
+        .filter(|name| !is_era(name))
+        .map(|name| ("era", name));
+    let features = hello
+        .features
+        .iter()
+        .flatten()
+        .filter(|name| !is_feature(name))
+        .map(|name| ("feature", name));
+    let unknown = transports.chain(eras).chain(features);
+    unknown
+        .map(|(kind, name)| {
+            format!("`hello` declares the {kind} `{name}`, which this release doesn't know")
+        })
+        .collect()
+}
+
+/// No check needs these replies today, so a wrong one is only a warning.
+fn odd_requests(runner: &mut Runner) -> Vec<String> {
+    let unknown_conn =
+        json!({"op": "call", "conn": "none", "tool": "probe", "arguments": {}, "timeoutMs": 1000});
+    let requests = [
+        (
+            "an unknown `op`",
+            json!({"op": "from-a-later-release"}),
+            Answer::Unsupported,
+        ),
+        ("a call on an unknown `conn`", unknown_conn, Answer::Error),
+    ];
+    let warning = |(what, request, wanted): (_, _, Answer)| {
+        let got = match runner.ask(request) {
+            Ok(reply) if reply.answer == wanted => return None,
+            Ok(reply) => format!(
+                "it got {}",
+                quote(format!("\"{}\":{}", reply.answer.key(), reply.value))
+            ),
+            Err(why) => why,
+        };
+        Some(format!("{what} should get `{}`, and {got}", wanted.key()))
+    };
+    requests.into_iter().filter_map(warning).collect()
+}
+
+fn wrong(problem: &str) -> Result<Exit, Error> {
+    say("error", problem.trim_end()).map(|()| Exit::Untested)
+}
+
+fn say(label: &str, text: &str) -> Result<(), Error> {
+    print(&format!("{label}: {}\n", inert_block(text)))
+}

@@ -1,0 +1,240 @@
+//! `faults`: the proof that each bug is caught, and that each check can fail.
+
+use std::collections::BTreeSet;
+use std::num::NonZeroUsize;
+use std::sync::Mutex;
+use std::thread;
+
+use mcpl_conform_reference_host::faults::{self, Fault};
+use mcpl_conform_reference_host::variants;
+
+use super::args::{FaultsArgs, ReferenceArgs};
+use super::{catalogue, done, print, setup};
+use crate::config::Config;
+use crate::report::text::{count, some_of};
+use crate::report::{CheckResult, Exit, Report};
+use crate::run::plan::Planned;
+use crate::run::settings::{Effort, Settings};
+use crate::run::{self, Scope};
+use crate::{Error, Transport};
+
+/// Every fault meets its checks on these. The others only carry the same messages another way.
+const MAIN_TRANSPORTS: [Transport; 3] = [Transport::Stdio, Transport::Http, Transport::WebSocket];
+
+struct Bench {
+    seed: u64,
+    checks: Vec<Planned>,
+    /// The ids that some fault has failed.
+    failed: Mutex<BTreeSet<String>>,
+}
+
+pub(super) fn run(args: &FaultsArgs) -> Result<Exit, Error> {
+    let mut checks = catalogue::of_all_profiles();
+    let is_in_profile =
+        |planned: &Planned| args.profile.is_none_or(|it| it.includes(planned.profile()));
+    checks.retain(|planned| planned.saved().is_none() && is_in_profile(planned));
+    let chosen = choose(&args.names, &checks)?;
+    if args.list {
+        return done(&listing(&chosen));
+    }
+    checks.retain(|planned| chosen.iter().any(|fault| is_own(fault, planned)));
+    let seed = args.seed.unwrap_or_else(|| rand::random::<u32>().into());
+    let bench = Bench {
+        seed,
+        checks,
+        failed: Mutex::default(),
+    };
+
+    let clean = run::run(bench.settings(None)?, bench.checks.clone(), Scope::Each);
+    if clean.exit() != Exit::Passed {
+        print(&format!(
+            "The reference host fails without a fault, so no catch would count.\n\n{clean}"
+        ))?;
+        return Ok(Exit::Untested);
+    }
+
+    let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+    let catches = bench.try_all(&chosen, args.jobs.map_or(2 * cores, NonZeroUsize::get))?;
+    if setup::stop()?.is_requested() {
+        return Err(Error::Usage("the run was interrupted".into()));
+    }
+    let failed = bench.failed.into_inner().expect("no job has panicked");
+    let ids = bench.checks.iter().map(|planned| planned.id.as_str());
+    // With only some faults, a check that none fails shows nothing.
+    let unfailed: Vec<_> = ids
+        .filter(|id| args.names.is_empty() && !failed.contains(*id))
+        .collect();
+
+    let width = chosen
+        .iter()
+        .map(|fault| fault.name.len())
+        .max()
+        .unwrap_or(0);
+    let mut text = String::new();
+    for (fault, names) in chosen.iter().zip(&catches) {
+        let names = names.iter().map(String::as_str);
+        let outcome = if names.len() == 0 {
+            "SURVIVED".into()
+        } else {
+            some_of(names, 6)
+        };
+        text += &format!("{:width$}  {outcome}\n", fault.name);
+    }
+    text.extend(unfailed.iter().map(|id| format!("no fault fails {id}\n")));
+    let survivors = catches.iter().filter(|names| names.is_empty()).count();
+    text += &format!(
+        "\n{} of {} caught; {} of {} failed by a fault (seed {seed})\n",
+        chosen.len() - survivors,
+        count(chosen.len(), "fault"),
+        bench
+            .checks
+            .iter()
+            .filter(|it| failed.contains(&it.id))
+            .count(),
+        count(bench.checks.len(), "check"),
+    );
+    print(&text)?;
+    Ok(if survivors == 0 && unfailed.is_empty() {
+        Exit::Passed
+    } else {
+        Exit::Failed
+    })
+}
+
+fn choose(names: &[String], checks: &[Planned]) -> Result<Vec<&'static Fault>, Error> {
+    let all = faults::all()
+        .iter()
+        .filter(|fault| checks.iter().any(|planned| is_own(fault, planned)));
+    let is_named =
+        |fault: &Fault, name: &String| fault.name == name || fault.rows.contains(&name.as_str());
+    if let Some(name) = names
+        .iter()
+        .find(|name| !all.clone().any(|fault| is_named(fault, name)))
+    {
+        return Err(Error::Usage(format!(
+            "no fault or row is named `{name}`; `mcpl-conform faults --list` names them"
+        )));
+    }
+    Ok(all
+        .filter(|fault| names.is_empty() || names.iter().any(|name| is_named(fault, name)))
+        .collect())
+}
+
+fn is_own(fault: &Fault, planned: &Planned) -> bool {
+    planned
+        .rows()
+        .iter()
+        .any(|row| fault.rows.contains(&row.as_str()))
+}
+
+fn listing(chosen: &[&Fault]) -> String {
+    let line = |name: &str, about: &str| format!("  {name:32} {about}\n");
+    let mut text = String::from("Faults, for --fault:\n");
+    text += &line(
+        "cut:PLACE:N[:UNIT]",
+        "[C2] keeps N bytes, utf16 or chars of the head, tail or middle, then redacts",
+    );
+    for fault in chosen {
+        text += &line(
+            fault.name,
+            &format!(
+                "[{}] {}",
+                some_of(fault.rows.iter().copied(), 4),
+                fault.about
+            ),
+        );
+    }
+    text += "\nVariants, for --variant:\n";
+    text + &variants::all()
+        .iter()
+        .map(|it| line(it.name, it.about))
+        .collect::<String>()
+}
+
+impl Bench {
+    fn settings(&self, fault: Option<&Fault>) -> Result<Settings, Error> {
+        let host = ReferenceArgs {
+            fault: fault.map(|it| it.name.into()),
+            variant: None,
+        };
+        let mut settings =
+            Settings::new(host.subject()?, &Config::default(), Some(self.seed), None)?;
+        settings.stop = setup::stop()?;
+        if let Some(fault) = fault {
+            (settings.jobs, settings.effort, settings.fail_fast) =
+                (1, Effort::VerdictsOnly, fault.slow);
+        }
+        Ok(settings)
+    }
+
+    /// For each fault, the names of the checks that catch it.
+    fn try_all(&self, chosen: &[&Fault], jobs: usize) -> Result<Vec<BTreeSet<String>>, Error> {
+        let is_main = |planned: &Planned| MAIN_TRANSPORTS.contains(&planned.target().0);
+        let mut catches = vec![BTreeSet::new(); chosen.len()];
+        self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
+            is_own(fault, planned) && is_main(planned)
+        })?;
+        // Then each check that has not failed yet meets its faults, until it does.
+        let is_unfailed = |planned: &Planned| !self.failed().contains(&planned.id);
+        self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
+            is_own(fault, planned) && (fault.slow || !is_main(planned)) && is_unfailed(planned)
+        })?;
+        Ok(catches)
+    }
+
+    fn in_parallel(
+        &self,
+        chosen: &[&Fault],
+        catches: &mut [BTreeSet<String>],
+        jobs: usize,
+        meets: impl Fn(&Fault, &Planned) -> bool + Sync,
+    ) -> Result<(), Error> {
+        let (progress, queue) = (
+            setup::progress_bar(),
+            Mutex::new(chosen.iter().zip(catches).enumerate()),
+        );
+        let next = || queue.lock().expect("no job has panicked").next();
+        let job = || {
+            while let Some((number, (fault, names))) = next() {
+                progress("faults", number as u64, chosen.len() as u64);
+                let checks: Vec<_> = self
+                    .checks
+                    .iter()
+                    .filter(|it| meets(fault, it))
+                    .cloned()
+                    .collect();
+                if !checks.is_empty() && !setup::stop()?.is_requested() {
+                    let report = run::run(self.settings(Some(fault))?, checks, Scope::Each);
+                    names.extend(self.note_catches(fault, &report));
+                }
+            }
+            Ok(())
+        };
+        thread::scope(|scope| {
+            let jobs: Vec<_> = (0..jobs).map(|_| scope.spawn(job)).collect();
+            jobs.into_iter()
+                .try_for_each(|job| job.join().expect("no job has panicked"))
+        })
+    }
+
+    fn note_catches(&self, fault: &Fault, report: &Report) -> Vec<String> {
+        let has_caught = |check: &&CheckResult| match check.id.starts_with("controls/") {
+            true => fault.rows.contains(&"control") && check.inconclusive > 0,
+            false => check.verdict.is_failure(),
+        };
+        let ids: Vec<&String> = report
+            .checks
+            .iter()
+            .filter(has_caught)
+            .map(|check| &check.id)
+            .collect();
+        self.failed().extend(ids.iter().copied().cloned());
+        ids.iter()
+            .filter_map(|id| Some(id.rsplitn(3, '/').last()?.to_owned()))
+            .collect()
+    }
+
+    fn failed(&self) -> std::sync::MutexGuard<'_, BTreeSet<String>> {
+        self.failed.lock().expect("no job has panicked")
+    }
+}

@@ -1,0 +1,96 @@
+//! The file in which `serve` leaves its credentials for `scan`.
+
+use std::ops::Range;
+use std::path::Path;
+
+use mcpl_conform_suites::credential::Credential;
+use serde::{Deserialize, Serialize};
+
+use crate::detect::Secret;
+use crate::files::{self, FileError, Version};
+
+const FORMAT: u32 = 1;
+const SIZE_LIMIT: u64 = 64 << 20;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Served {
+    format: u32,
+    /// Whether a mask that keeps both ends is a leak.
+    pub(super) is_strict: bool,
+    pub(super) servers: Vec<ServedServer>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct ServedServer {
+    pub(super) name: String,
+    /// Whether a host has made it play its whole script.
+    pub(super) is_delivered: bool,
+    pub(super) credentials: Vec<ServedCredential>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct ServedCredential {
+    pub(super) label: String,
+    pub(super) value: String,
+    secret: Range<usize>,
+    bits_per_char: f64,
+}
+
+impl From<&Credential> for ServedCredential {
+    fn from(credential: &Credential) -> Self {
+        Self {
+            label: credential.recipe.source.label(),
+            value: credential.value.clone(),
+            secret: credential.secret.clone(),
+            bits_per_char: credential.bits_per_char,
+        }
+    }
+}
+
+impl ServedCredential {
+    pub(super) fn secret(&self) -> Secret {
+        Secret::new(&self.value, self.secret.clone(), self.bits_per_char)
+    }
+}
+
+impl Served {
+    pub(super) fn new(servers: Vec<ServedServer>, is_strict: bool) -> Self {
+        Self {
+            format: FORMAT,
+            is_strict,
+            servers,
+        }
+    }
+
+    pub(super) fn read(path: &Path) -> Result<Self, FileError> {
+        let text = files::read_text(path, SIZE_LIMIT)?;
+        let invalid =
+            |cause| FileError::invalid(path, format!("`serve` did not write this: {cause}"));
+        serde_json::from_str::<Version>(&text)
+            .map_err(invalid)?
+            .require(FORMAT, path)?;
+        let served: Self = serde_json::from_str(&text).map_err(invalid)?;
+        let is_whole = |it: &ServedCredential| {
+            it.value.get(it.secret.clone()).is_some() && it.bits_per_char > 0.0
+        };
+        if !served
+            .servers
+            .iter()
+            .flat_map(|server| &server.credentials)
+            .all(is_whole)
+        {
+            return Err(FileError::invalid(
+                path,
+                "a credential in it has been changed",
+            ));
+        }
+        Ok(served)
+    }
+
+    pub(super) fn write(&self, path: &Path) -> Result<(), FileError> {
+        files::write_atomic(
+            path,
+            serde_json::to_string_pretty(self).expect("it is plain data") + "\n",
+        )
+    }
+}

@@ -1,0 +1,124 @@
+//! Makes a run's settings from the options and the configuration file.
+
+use std::sync::OnceLock;
+
+use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
+use mcpl_conform_reference_host::{faults, variants};
+
+use super::args::{ContextArgs, HostArgs, ReferenceArgs};
+use crate::config::Config;
+use crate::host::Program;
+use crate::host::command::CommandLine;
+use crate::run::settings::{Progress, Settings, Subject};
+use crate::stop::Stop;
+use crate::{Baseline, Error};
+
+impl ContextArgs {
+    /// The configuration file, with these options over it.
+    pub(super) fn config(&self) -> Result<Config, Error> {
+        let mut config = Config::load(self.config.as_deref())?;
+        config.keep_home |= self.keep_home;
+        config.logs.extend(self.logs.iter().cloned());
+        config.profile = self.profile.map(|it| it.to_string()).or(config.profile);
+        config.jobs = self.jobs.or(config.jobs);
+        Ok(config)
+    }
+
+    /// Settings for a run that shows its progress and ends in order on a signal.
+    pub(super) fn settings(
+        &self,
+        subject: Subject,
+        config: &Config,
+        baseline: Option<Baseline>,
+    ) -> Result<Settings, Error> {
+        let mut settings = Settings::new(subject, config, self.seed, baseline)?;
+        if self.keep_home {
+            settings.host_options += " --keep-home";
+        }
+        let logs = self.logs.iter().map(|log| ("--log", log));
+        for (flag, path) in logs.chain(self.config.iter().map(|file| ("--config", file))) {
+            settings.host_options +=
+                &format!(" {flag} {}", shell_words::quote(&path.to_string_lossy()));
+        }
+        (settings.stop, settings.progress) = (stop()?, progress_bar());
+        Ok(settings)
+    }
+}
+
+impl HostArgs {
+    pub(super) fn subject(&self, config: &Config) -> Result<Subject, Error> {
+        if self.reference {
+            return self.changes.subject();
+        }
+        if let Some(flag) = self.changes.words().first() {
+            return Err(Error::Usage(format!(
+                "{flag} changes the reference host, so it needs --reference"
+            )));
+        }
+        let named = Config {
+            host: self.host.clone(),
+            exec: self.exec.clone(),
+            preset: self.preset.clone(),
+            ..Config::default()
+        };
+        let subject = Subject::of(&named)
+            .transpose()
+            .or_else(|| Subject::of(config).transpose());
+        subject.unwrap_or_else(|| {
+            Err(Error::Usage(format!(
+                "no host is named; give --host CMD, --exec TEMPLATE or --reference, or set `host` in {}\n\
+                 `mcpl-conform --help` has examples",
+                Config::FILE_NAME
+            )))
+        })
+    }
+}
+
+impl ReferenceArgs {
+    pub(super) fn subject(&self) -> Result<Subject, Error> {
+        let unknown =
+            |error| Error::Usage(format!("{error}; `mcpl-conform faults --list` names them"));
+        self.fault
+            .as_deref()
+            .map_or(Ok(()), faults::validate)
+            .map_err(unknown)?;
+        self.variant
+            .as_deref()
+            .map_or(Ok(()), variants::validate)
+            .map_err(unknown)?;
+        let words = self.words();
+        let after = |first| [first].into_iter().chain(words.iter().map(String::as_str));
+        Ok(Subject {
+            program: Program::Protocol(
+                CommandLine::of_self(after("reference-host")).map_err(Error::Usage)?,
+            ),
+            options: shell_words::join(after("--reference")),
+        })
+    }
+}
+
+/// The one stop of this process.
+pub(super) fn stop() -> Result<Stop, Error> {
+    static STOP: OnceLock<Result<Stop, String>> = OnceLock::new();
+    let listen =
+        || Stop::on_signals().map_err(|cause| format!("cannot listen for signals: {cause}"));
+    STOP.get_or_init(listen).clone().map_err(Error::Usage)
+}
+
+/// Draws on stderr, if that is a terminal, until it is dropped.
+pub(super) fn progress_bar() -> Progress {
+    let style = ProgressStyle::with_template("{bar:32} {human_pos}/{human_len} {msg}")
+        .expect("the template is valid");
+    let bar = ProgressBar::no_length()
+        .with_style(style)
+        .with_finish(ProgressFinish::AndClear);
+    Box::new(move |doing, done, total| {
+        if !bar.is_hidden() {
+            bar.update(|state| {
+                state.set_len(total);
+                state.set_pos(done);
+            });
+            bar.set_message(doing);
+        }
+    })
+}

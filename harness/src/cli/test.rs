@@ -1,0 +1,107 @@
+//! The main job, and `replay`.
+
+use std::path::PathBuf;
+
+use super::args::{GenerationArgs, RunArgs};
+use super::tell;
+use crate::config::Config;
+use crate::keep::Keeping;
+use crate::report::Exit;
+use crate::report::text::inert;
+use crate::run::plan::{self, Planned};
+use crate::run::settings::Effort;
+use crate::run::{self, Scope};
+use crate::{Error, Profile, corpus};
+
+/// Where a long search saves its findings, unless --save says.
+const SEARCH_FOLDER: &str = "failures";
+
+pub(super) fn checks(
+    filters: &[String],
+    args: &RunArgs,
+    generation: &GenerationArgs,
+) -> Result<Exit, Error> {
+    test(args, generation, Scope::Profile, |profile, config| {
+        plan::filter(
+            plan::everything(profile, corpus::own(config.corpus.as_deref())?),
+            filters,
+        )
+    })
+}
+
+pub(super) fn replay(paths: &[PathBuf], args: &RunArgs) -> Result<Exit, Error> {
+    test(
+        args,
+        &GenerationArgs::default(),
+        Scope::Cases,
+        |profile, config| saved_cases(paths, profile, config),
+    )
+}
+
+/// The cases at `paths`, or with none the project's corpus and the built-in one.
+pub(super) fn saved_cases(
+    paths: &[PathBuf],
+    profile: Profile,
+    config: &Config,
+) -> Result<Vec<Planned>, Error> {
+    if paths.is_empty() {
+        let mut all = plan::everything(profile, corpus::own(config.corpus.as_deref())?);
+        all.retain(|planned| planned.saved().is_some());
+        return Ok(all);
+    }
+    for path in paths.iter().filter(|path| path.is_dir()) {
+        if corpus::read(std::slice::from_ref(path))?.is_empty() {
+            return Err(Error::Usage(format!(
+                "{} holds no case: no file in it ends in .toml",
+                path.display()
+            )));
+        }
+    }
+    Ok(corpus::read(paths)?
+        .into_iter()
+        .map(Planned::from)
+        .collect())
+}
+
+fn test(
+    args: &RunArgs,
+    generation: &GenerationArgs,
+    scope: Scope,
+    choose: impl FnOnce(Profile, &Config) -> Result<Vec<Planned>, Error>,
+) -> Result<Exit, Error> {
+    let context = &args.host.context;
+    let mut config = context.config()?;
+    config.cases = generation.cases.or(config.cases);
+    config.corpus = args.corpus.clone().or(config.corpus);
+    config.baseline = args.baseline.clone().or(config.baseline);
+    let subject = args.host.subject(&config)?;
+
+    let save = args
+        .save
+        .clone()
+        .or(generation.duration.map(|_| SEARCH_FOLDER.into()));
+    let mut keeping = Keeping::new(&config, args.write_baseline, save)?;
+    keeping.is_by_cause = generation.duration.is_some();
+    args.outputs.check(config.baseline.as_deref())?;
+
+    let mut settings = context.settings(subject, &config, keeping.baseline.clone())?;
+    (settings.shard, settings.fail_fast) = (args.shard, args.fail_fast);
+    settings.duration = generation.duration;
+    if keeping.writes_baseline() {
+        settings.effort = Effort::AllFindings;
+    }
+    let chosen = choose(settings.profile, &config)?;
+    // A filter may leave out the profile's own rows on purpose.
+    let has_own_rows = chosen
+        .iter()
+        .any(|it| !it.is_control() && it.profile() == settings.profile);
+    let mut report = run::run(
+        settings,
+        chosen,
+        if has_own_rows { scope } else { Scope::Cases },
+    );
+    for note in keeping.keep(&mut report) {
+        tell(&inert(&note));
+    }
+    args.outputs.write(report)
+}
