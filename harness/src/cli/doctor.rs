@@ -97,7 +97,7 @@ fn why(check: &CheckResult) -> String {
 fn unknown_names(hello: &Hello) -> Vec<String> {
     let is_transport = |name: &String| Transport::ALL.iter().any(|it| it.plain().name() == name);
     let is_era = |name: &String| Era::ALL.iter().any(|it| it.name() == name);
-    let is_feature = |name: &String| Feature::ALL.iter().any(|it| it.name() == name);
+    let is_feature = |name: &str| serde_json::from_value::<Feature>(name.into()).is_ok();
     let transports = hello
         .transports
         .keys()

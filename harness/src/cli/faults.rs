@@ -19,7 +19,7 @@ use crate::run::{self, Scope};
 use crate::{Error, Transport};
 
 /// Every fault meets its checks on these. The others only carry the same messages another way.
-const MAIN_TRANSPORTS: [Transport; 3] = [Transport::Stdio, Transport::Http, Transport::WebSocket];
+const MAIN_TRANSPORTS: [Transport; 3] = [Transport::Stdio, Transport::Http, Transport::Websocket];
 
 struct Bench {
     seed: u64,

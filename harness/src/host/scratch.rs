@@ -75,7 +75,9 @@ impl RunFolder {
         mark.push(self.0.path());
         let wanted = ProcessRefreshKind::nothing().without_tasks();
         let wanted = wanted.with_environ(UpdateKind::Always);
-        let mut system = System::new();
+        let Ok(mut system) = System::new() else {
+            return;
+        };
         system.refresh_processes_specifics(ProcessesToUpdate::All, false, wanted);
         for process in system.processes().values() {
             let mut environment = process.environ().iter();

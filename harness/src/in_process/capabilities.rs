@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use mcpl_conform_fake_servers::{Era, Transport};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// The transports, eras and features of a [`Host`](crate::Host).
 ///
@@ -62,7 +62,7 @@ impl Capabilities {
 }
 
 /// Something optional that a host can do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Feature {
