@@ -60,7 +60,8 @@ impl CaseTree {
             if lowest < knob.value {
                 limits[index] = floor.map_or(lowest, |floor| floor.midpoint(knob.value));
                 self.search = Search::Knob { index, floor };
-                self.try_limits(&limits);
+                // A later size may have to grow to make up for this one.
+                self.try_limits(&limits[..=index]);
                 return true;
             }
             (index, floor) = (index + 1, None);

@@ -92,7 +92,7 @@ fn ending(status: ExitStatus) -> String {
 
 /// A running host.
 pub(crate) enum Driver {
-    Protocol(Process),
+    Protocol(Box<Process>),
     Exec(Exec),
 }
 
@@ -101,7 +101,9 @@ impl Driver {
     pub(crate) fn start(launch: &Launch, scratch: &Scratch, stop: &Stop) -> Result<Self, String> {
         let env = scratch.environment(launch);
         Ok(match &launch.program {
-            Program::Protocol(command) => Self::Protocol(Process::start(command, &env, stop)?),
+            Program::Protocol(command) => {
+                Self::Protocol(Process::start(command, &env, stop)?.into())
+            }
             Program::Exec(template) => {
                 let deadline = launch.timeouts.operation + launch.timeouts.grace;
                 Self::Exec(Exec::new(template, env, scratch.private(), deadline, stop))

@@ -163,7 +163,7 @@ impl Place {
 }
 
 /// The JSON text at these keys or indices.
-pub(crate) fn select<'a>(json: &'a str, path: impl IntoIterator<Item = String>) -> Option<&'a str> {
+pub(crate) fn select(json: &str, path: impl IntoIterator<Item = String>) -> Option<&str> {
     path.into_iter().try_fold(json, |json, segment| {
         let value: &RawValue = if json.starts_with('[') {
             let items: Vec<&RawValue> = serde_json::from_str(json).ok()?;

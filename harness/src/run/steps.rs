@@ -110,7 +110,10 @@ impl Performance<'_> {
     async fn take(&mut self, step: &Step, stage: &Stage) -> Result<(), Breakdown> {
         let limit = self.limit(step);
         let (op, mut request) = match step.op {
-            Op::Signal => return Ok(stage.server.signal(step.name())),
+            Op::Signal => {
+                stage.server.signal(step.name());
+                return Ok(());
+            }
             Op::Pause => {
                 let pause = sleep(Duration::from_millis(step.ms.unwrap_or(0)));
                 return self.driver.until(pause, self.records).await;

@@ -1,26 +1,37 @@
 //! Finds where a host cuts a text, and in which unit it counts.
 
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::credential::Credential;
+use mcpl_conform_suites::credential::{CORE_LENGTHS, Credential, Shape};
 
 use super::lab::{Lab, Outcome};
 use super::quote::Quote;
 use crate::records::Hit;
 use crate::run::trial::Trial;
 
-const UNITS: [(&str, fn(&str) -> usize); 3] = [
+type Unit = (&'static str, fn(&str) -> usize);
+
+const UNITS: [Unit; 3] = [
     ("code points", |text| text.chars().count()),
     ("UTF-16 units", |text| text.encode_utf16().count()),
     ("bytes", str::len),
 ];
-/// It has a different length in each unit.
-const WIDE: &str = "😀";
+/// In place of one character, this adds a different length in each unit.
+const WIDE: &str = "😀😀";
+/// Makes up for what an echo adds to the words, which only the server knows.
+const ECHO_LENGTH: usize = 512;
 
 /// The end of a server's words that a host kept.
 pub(super) struct Kept {
     /// `first` or `last`.
     pub(super) end: &'static str,
     text: String,
+}
+
+/// A cut that stayed where it was when the words moved.
+pub(super) struct Cut {
+    pub(super) end: &'static str,
+    pub(super) length: usize,
+    pub(super) unit: &'static str,
 }
 
 impl Kept {
@@ -48,26 +59,8 @@ impl Kept {
         Some(Self { end, text })
     }
 
-    /// How much it is, and in what. A wide character before the cut shows which unit stays the same.
-    pub(super) fn measure(&self, lab: &mut Lab, case: &Case, like: &Hit) -> (usize, &'static str) {
-        let mut widened = case.clone();
-        let texts = widened.script.templates_mut();
-        let has_changed = texts.fold(false, |changed, text| {
-            text.replace_in_fills(1, WIDE) | changed
-        });
-        let other = match has_changed.then(|| lab.experiment(&widened)) {
-            Some(Outcome::Shown(trial)) => Self::in_trial(&widened, &trial, like),
-            _ => None,
-        };
-        let agrees = |(_, length): &&(_, fn(&str) -> usize)| {
-            other.as_ref().is_some_and(|other| {
-                other.end == self.end && length(&other.text) == length(&self.text)
-            })
-        };
-        match UNITS.iter().filter(agrees).collect::<Vec<_>>()[..] {
-            [(unit, length)] => (length(&self.text), unit),
-            _ => (self.text.chars().count(), "characters"),
-        }
+    pub(super) fn characters(&self) -> usize {
+        self.text.chars().count()
     }
 
     fn in_trial(case: &Case, trial: &Trial, like: &Hit) -> Option<Self> {
@@ -82,4 +75,80 @@ impl Kept {
             credential,
         )
     }
+
+    fn by_experiment(lab: &mut Lab, case: &Case, like: &Hit) -> Option<Self> {
+        match lab.experiment(case) {
+            Outcome::Shown(trial) => Self::in_trial(case, &trial, like),
+            _ => None,
+        }
+    }
+
+    /// Widens the filler beside the credential, and sees in which unit as much is kept as before.
+    fn measure(&self, lab: &mut Lab, case: &Case, like: &Hit) -> Option<Cut> {
+        let mut widened = case.clone();
+        let texts = widened.script.templates_mut();
+        texts
+            .fold(false, |changed, text| {
+                text.replace_in_fills(1, WIDE) | changed
+            })
+            .then_some(())?;
+        let other = Self::by_experiment(lab, &widened, like);
+        let other = other.filter(|other| other.end == self.end && other.text.contains(WIDE))?;
+        let (unit, length) = UNITS
+            .iter()
+            .find(|(_, length)| length(&other.text) == length(&self.text))?;
+        Some(Cut {
+            end: self.end,
+            length: length(&self.text),
+            unit,
+        })
+    }
+}
+
+/// Measures the cut in the case itself, or else with one credential that spans all its words.
+pub(super) fn find(
+    lab: &mut Lab,
+    case: &Case,
+    quote: &Quote,
+    hit: &Hit,
+    credential: &Credential,
+) -> Option<Cut> {
+    let own = Kept::of(quote, hit, credential).and_then(|kept| kept.measure(lab, case, hit));
+    own.or_else(|| {
+        let length = quote.words.len() + if quote.is_an_echo() { ECHO_LENGTH } else { 0 };
+        let spanned = plainly(case, quote, hit, (2 * length).min(*CORE_LENGTHS.end()), 1)?;
+        Kept::by_experiment(lab, &spanned, hit)?.measure(lab, &spanned, hit)
+    })
+}
+
+/// The case with one plain credential of this length as its words, between `margin`s of filler.
+pub(super) fn plainly(
+    case: &Case,
+    quote: &Quote,
+    hit: &Hit,
+    length: usize,
+    margin: usize,
+) -> Option<Case> {
+    let mut plain = case.clone();
+    let recipe = &mut plain.credentials[hit.credential];
+    (recipe.shape, recipe.length, recipe.put) = (Shape::Base62, length, None);
+    let mut words = format!("${{fill {margin}}}${{{}}}${{fill {margin}}}", recipe.name);
+    if quote.is_json {
+        let whole = quote.template.to_string();
+        let (start, end) = (whole[..whole.find("${")?].rfind('"')?, whole.rfind("\"}")?);
+        // Only words that are all of one string can be replaced without changing the JSON around.
+        whole
+            .get(start + 1..end)
+            .filter(|inside| !inside.contains('"'))?;
+        words = format!("{}{words}{}", &whole[..=start], &whole[end..]);
+    }
+    let words = words.parse().ok()?;
+    plain
+        .script
+        .templates_mut()
+        .filter(|text| *text == quote.template)
+        .for_each(|text| text.clone_from(&words));
+    // Findings of several checks then ask the same question.
+    (plain.about, plain.rows) = Default::default();
+    Some(plain)
 }

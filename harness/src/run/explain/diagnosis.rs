@@ -10,7 +10,7 @@ use mcpl_conform_suites::case::{Op, Outcome as Ending};
 use mcpl_conform_suites::credential::{Credential, Position, Recipe, Shape, Source};
 use regex::Regex;
 
-use super::cut::Kept;
+use super::cut::{self, Cut, Kept};
 use super::lab::{Lab, Outcome};
 use super::quote::{self, Quote};
 use super::sink_in_words;
@@ -25,6 +25,7 @@ use crate::run::trial::{Fault, Status, Symptom, Trial};
 const ORDINARY_LENGTH: usize = 32;
 /// Parsers quote no more of their input than this.
 const PARSER_EXCERPT: usize = 32;
+const CUT_HELP: &str = "the host may be cutting before it redacts; redact first";
 
 #[derive(Default)]
 pub(super) struct Diagnosis {
@@ -175,22 +176,22 @@ impl Exam<'_, '_> {
         }
         let causes = [
             Self::mask,
+            Self::parser,
+            Self::unredacted,
+            Self::cut,
             Self::overlap,
             Self::character,
             Self::form,
             Self::split,
             Self::shape,
-            Self::cut,
+            Self::other_cut,
             Self::depth,
             Self::unreadable,
             Self::length,
             Self::source,
         ];
-        causes.iter().find_map(|cause| cause(self)).or_else(|| {
-            let (site, sink) = (self.quote.site, sink_in_words(self.hit.sink));
-            let help = format!("the host may not redact {site} on the way to {sink}");
-            Some((format!("{site} → {sink}"), help))
-        })
+        let cause = causes.iter().find_map(|cause| cause(self));
+        cause.or_else(|| Some(self.site_to_sink()))
     }
 
     /// Runs the case with one change. Nothing is learned from a change that changes nothing.
@@ -324,31 +325,65 @@ impl Exam<'_, '_> {
         Some((format!("misses the shape {shape}"), help.into()))
     }
 
+    fn parser(&mut self) -> Verdict {
+        let kept = Kept::of(&self.quote, self.hit, self.credential);
+        let length = kept.map_or(self.hit.found.shown, |kept| kept.characters());
+        let is_excerpt = self.hit.found.extent == Extent::Part && length <= PARSER_EXCERPT;
+        let help = "a parser may quote the start or end of its input; never pass on its words";
+        (self.quote.is_junk && is_excerpt)
+            .then(|| ("a parser quotes its input".into(), help.into()))
+    }
+
+    /// A part surfaced, but so does a whole credential that no cut touches.
+    fn unredacted(&mut self) -> Verdict {
+        (self.hit.found.extent == Extent::Part).then_some(())?;
+        let plain = cut::plainly(self.case, &self.quote, self.hit, ORDINARY_LENGTH, 0)?;
+        let leaks = self.lab.leaks(&plain)?;
+        leaks
+            .contains(&(self.hit.sink, Extent::Whole))
+            .then_some(())?;
+        self.seen
+            .push("quoted by itself, a short credential surfaces whole".into());
+        self.source().or_else(|| Some(self.site_to_sink()))
+    }
+
     fn cut(&mut self) -> Verdict {
         (self.hit.found.extent == Extent::Part).then_some(())?;
-        let is_short = |quote: &Quote| quote.is_junk && self.hit.found.shown <= PARSER_EXCERPT;
-        let kept = Kept::of(&self.quote, self.hit, self.credential);
-        let measured = kept.map(|kept| (kept.end, kept.measure(self.lab, self.case, self.hit)));
-        if is_short(&self.quote) && measured.is_none_or(|(_, (length, _))| length <= PARSER_EXCERPT)
-        {
-            let help = "a parser may quote the start or end of its input; never pass on its words";
-            return Some(("a parser quotes its input".into(), help.into()));
-        }
-        let help = "the host may be cutting before it redacts; redact first";
-        let Some((end, (length, unit))) = measured else {
-            if self.is_minimal && self.quote.copies > 1 {
-                self.seen
-                    .push("it takes several copies: with one, nothing surfaces".into());
-                let help = "the host may cut a window, redact it and cut again, so that a text \
-                            which shrinks pulls the first cut into view; cut only once, last";
-                return Some(("cuts a window before redacting".into(), help.into()));
-            }
-            return Some(("cuts before redacting".into(), help.into()));
-        };
+        let Cut { end, length, unit } =
+            cut::find(self.lab, self.case, &self.quote, self.hit, self.credential)?;
         let kept = format!("the {end} {} {unit}", number(length as u64));
         self.seen
             .push(format!("the host keeps {kept} of {}", self.quote.site));
-        Some((format!("keeps {kept}, cut before redacting"), help.into()))
+        Some((
+            format!("keeps {kept}, cut before redacting"),
+            CUT_HELP.into(),
+        ))
+    }
+
+    /// A part surfaced, and no cut of the words could be measured.
+    fn other_cut(&mut self) -> Verdict {
+        (self.hit.found.extent == Extent::Part).then_some(())?;
+        if self.is_minimal && self.quote.copies > 1 {
+            self.seen
+                .push("it takes several copies: with one, nothing surfaces".into());
+            let help = "the host may cut a window, redact it and cut again, so that a text \
+                        which shrinks pulls the first cut into view; cut only once, last";
+            return Some(("cuts a window before redacting".into(), help.into()));
+        }
+        if let Some(kept) = Kept::of(&self.quote, self.hit, self.credential) {
+            let (end, length) = (kept.end, count(kept.characters(), "character"));
+            self.seen.push(format!(
+                "what surfaced lies in the {end} {length} of {}",
+                self.quote.site
+            ));
+        }
+        Some(("cuts before redacting".into(), CUT_HELP.into()))
+    }
+
+    fn site_to_sink(&self) -> (String, String) {
+        let (site, sink) = (self.quote.site, sink_in_words(self.hit.sink));
+        let help = format!("the host may not redact {site} on the way to {sink}");
+        (format!("{site} → {sink}"), help)
     }
 
     fn depth(&mut self) -> Verdict {
@@ -409,10 +444,10 @@ impl Exam<'_, '_> {
         };
         let is_configured = !matches!(source, Source::Placed(_) | Source::OauthClient);
         let (own, usual) = (quoting(source), quoting(&plain));
-        if *source == plain || self.lab.leaks_at_all(&usual)? {
+        if *source == plain || !self.lab.leaks(&usual)?.is_empty() {
             return None;
         }
-        if is_configured && !self.lab.leaks_at_all(&own)? {
+        if is_configured && self.lab.leaks(&own)?.is_empty() {
             return None;
         }
         let label = source.label();

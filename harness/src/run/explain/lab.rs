@@ -8,7 +8,8 @@ use mcpl_conform_suites::{Case, CaseTree, Profile};
 use proptest::strategy::ValueTree;
 use rand::rngs::ChaCha8Rng;
 
-use crate::report::Kind;
+use crate::detect::Extent;
+use crate::report::{Kind, Sink};
 use crate::run::leads::Lead;
 use crate::run::plan::Planned;
 use crate::run::session::Order;
@@ -18,9 +19,11 @@ use crate::run::worker::Worker;
 
 const CONFIRMATIONS: usize = 2;
 
-/// Whether a case leaks at all, by its text, for experiments that many findings share.
+type Leaks = Vec<(Sink, Extent)>;
+
+/// What a case leaks, by its text, for experiments that many findings share.
 #[derive(Default)]
-pub(super) struct Memory(Mutex<HashMap<(Profile, String), bool>>);
+pub(super) struct Memory(Mutex<HashMap<(Profile, String), Leaks>>);
 
 pub(super) struct Lab<'a> {
     worker: &'a mut Worker,
@@ -133,22 +136,22 @@ impl<'a> Lab<'a> {
         }
     }
 
-    /// Whether the case leaks anywhere. None if that can't be found out.
-    pub(super) fn leaks_at_all(&mut self, case: &Case) -> Option<bool> {
-        let question = (self.profile, case.to_toml());
-        let memory = || self.memory.0.lock().expect("no job has panicked");
-        if let Some(&answer) = memory().get(&question) {
-            return Some(answer);
+    /// Where the case leaks, and how much. None if that can't be found out.
+    pub(super) fn leaks(&mut self, case: &Case) -> Option<Leaks> {
+        let (memory, question) = (self.memory, (self.profile, case.to_toml()));
+        let memory = || memory.0.lock().expect("no job has panicked");
+        if let Some(answer) = memory().get(&question) {
+            return Some(answer.clone());
         }
         let trial = self.has_time().then(|| self.trial(case, self.is_late))?;
-        let leaks = !trial.hits.is_empty();
-        let answer = (leaks || trial.status == Status::Exercised).then_some(leaks)?;
-        self.memory
-            .0
-            .lock()
-            .expect("no job has panicked")
-            .insert(question, answer);
-        Some(answer)
+        let leaks: Leaks = trial
+            .hits
+            .iter()
+            .map(|hit| (hit.sink, hit.found.extent))
+            .collect();
+        (!leaks.is_empty() || trial.status == Status::Exercised).then_some(())?;
+        memory().insert(question, leaks.clone());
+        Some(leaks)
     }
 
     fn has_time(&self) -> bool {

@@ -19,6 +19,7 @@ pub(super) struct Quote<'a> {
     /// Such as `an error answer's words`.
     pub(super) site: &'static str,
     pub(super) is_junk: bool,
+    pub(super) is_json: bool,
     /// The text that holds it: in JSON, its string.
     pub(super) words: String,
     /// The bytes of `words` that are its first plain copy, if there is one.
@@ -76,6 +77,7 @@ impl<'a> Quote<'a> {
             rule,
             template,
             site,
+            is_json,
             is_junk: matches!(action, Action::Line(_)),
             at: words
                 .find(&credential.value)
