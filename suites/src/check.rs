@@ -233,8 +233,16 @@ impl Check {
     }
 
     /// How many cases it takes to use each source, form and character that the check lists.
+    ///
+    /// TLS only carries the same messages another way, at twice the cost. So a check that also
+    /// runs without it gets one case there, or for a cut, one in each phase.
     pub fn default_cases(&self) -> usize {
-        self.paths().len()
+        let repeats_plain = self.transport.is_tls() && self.property.reach() != Reach::Tls;
+        match self.suite.name {
+            "cuts" if repeats_plain => 2,
+            _ if repeats_plain => 1,
+            _ => self.paths().len(),
+        }
     }
 
     /// The case numbered `index`. The same seed always gives the same one.

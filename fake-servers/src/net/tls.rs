@@ -8,7 +8,7 @@ use std::{
 
 use rcgen::{
     BasicConstraints, CertificateParams, CertifiedIssuer, DnType, ExtendedKeyUsagePurpose, IsCa,
-    KeyPair, KeyUsagePurpose,
+    KeyPair, KeyUsagePurpose, PKCS_ECDSA_P256_SHA256,
 };
 use tokio_rustls::{
     TlsAcceptor,
@@ -47,7 +47,7 @@ fn make(authority: &str) -> Made {
     ca.distinguished_name.push(DnType::CommonName, authority);
     ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign, KeyUsagePurpose::CrlSign];
-    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?)?;
 
     let mut leaf = CertificateParams::new(["127.0.0.1", "localhost"].map(String::from))?;
     leaf.distinguished_name
@@ -56,14 +56,16 @@ fn make(authority: &str) -> Made {
     leaf.key_usages = vec![KeyUsagePurpose::DigitalSignature];
     leaf.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     leaf.use_authority_key_identifier_extension = true;
-    let key = KeyPair::generate()?;
+    let key = KeyPair::generate_for(&PKCS_ECDSA_P256_SHA256)?;
     let chain = vec![leaf.signed_by(&key, &ca)?.der().clone()];
 
     #[allow(
         deprecated,
         reason = "made-up credentials on loopback need no post-quantum keys"
     )]
-    let provider = ring::default_provider();
+    let mut provider = ring::default_provider();
+    // The default, P-384, would cost more than all the rest of a case.
+    provider.kx_groups = vec![ring::kx_group::X25519, ring::kx_group::SECP256R1];
     let config = ServerConfig::builder_with_provider(Arc::new(provider))
         .with_safe_default_protocol_versions()?
         .with_no_client_auth()

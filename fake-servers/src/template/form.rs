@@ -159,6 +159,11 @@ fn runs(text: &str, length: usize) -> Vec<String> {
 
 /// Escapes as `JSON.stringify` does. Invalid UTF-8 passes through, since some cases send it.
 pub(super) fn json_escape(out: &mut Vec<u8>, bytes: &[u8]) {
+    if bytes.iter().fold(true, |is_plain, byte| {
+        is_plain & !matches!(byte, ..0x20 | b'"' | b'\\')
+    }) {
+        return out.extend_from_slice(bytes);
+    }
     for &byte in bytes {
         match byte {
             b'"' | b'\\' => out.extend([b'\\', byte]),

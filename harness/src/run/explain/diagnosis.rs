@@ -220,14 +220,35 @@ impl Exam<'_, '_> {
     }
 
     fn overlap(&mut self) -> Verdict {
+        (self.credential.recipe.source.kind() == "overlap").then_some(())?;
+        let lone = self
+            .lab
+            .leaks(&self.quoting(&Source::plain(self.case.transport)))?;
+        if lone.contains(&(self.hit.sink, Extent::Whole))
+            || lone.contains(&(Sink::Error, Extent::Whole))
+        {
+            return Some(self.site_to_sink());
+        }
         let help = "if the host replaces credentials one after another, find every match in the \
                     original text and merge those that overlap first";
-        (self.credential.recipe.source.kind() == "overlap").then(|| {
-            (
-                "leaves a piece of credentials that overlap".into(),
-                help.into(),
-            )
-        })
+        Some((
+            "leaves a piece of credentials that overlap".into(),
+            help.into(),
+        ))
+    }
+
+    /// A case in which an error answer's words are one ordinary credential from `source`.
+    fn quoting(&self, source: &Source) -> Case {
+        let message = "${secret}".parse().expect("the template is valid");
+        let error = Action::Error {
+            code: -32603,
+            message,
+            data: None,
+        };
+        let mut case = one_call(self.case, error, Ending::Any);
+        case.credentials
+            .push(Recipe::new(source.clone(), Shape::Base62, ORDINARY_LENGTH));
+        case
     }
 
     fn character(&mut self) -> Verdict {
@@ -430,20 +451,8 @@ impl Exam<'_, '_> {
             &self.credential.recipe.source,
             Source::plain(self.case.transport),
         );
-        let quoting = |source: &Source| {
-            let message = "${secret}".parse().expect("the template is valid");
-            let error = Action::Error {
-                code: -32603,
-                message,
-                data: None,
-            };
-            let mut case = one_call(self.case, error, Ending::Any);
-            case.credentials
-                .push(Recipe::new(source.clone(), Shape::Base62, ORDINARY_LENGTH));
-            case
-        };
         let is_configured = !matches!(source, Source::Placed(_) | Source::OauthClient);
-        let (own, usual) = (quoting(source), quoting(&plain));
+        let (own, usual) = (self.quoting(source), self.quoting(&plain));
         if *source == plain || !self.lab.leaks(&usual)?.is_empty() {
             return None;
         }
