@@ -9,7 +9,7 @@ use super::args::ListArgs;
 use super::done;
 use crate::config::Config;
 use crate::report::Exit;
-use crate::report::text::{inert, inert_block};
+use crate::report::text::inert;
 use crate::run::plan::{self, Origin, Planned};
 use crate::{Error, Profile, corpus};
 
@@ -113,7 +113,7 @@ fn rule_and_fix(suite: &Suite) -> String {
 }
 
 fn shown(example: &Planned) -> String {
-    let case = inert_block(&example.case(0, 0).to_toml());
+    let case = example.case(0, 0).to_toml();
     format!(
         "An example of {}, as a file that `replay` runs:\n\n{}\n",
         example.id,

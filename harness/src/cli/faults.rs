@@ -16,10 +16,14 @@ use crate::report::{CheckResult, Exit, Report};
 use crate::run::plan::Planned;
 use crate::run::settings::{Effort, Settings};
 use crate::run::{self, Scope};
-use crate::{Error, Transport};
+use crate::{Era, Error, Transport};
 
-/// Every fault meets its checks on these. The others only carry the same messages another way.
-const MAIN_TRANSPORTS: [Transport; 3] = [Transport::Stdio, Transport::Http, Transport::Websocket];
+/// Every fault meets its checks on these. The rest carry the same messages in another way.
+const MAIN_TARGETS: [(Transport, Era); 3] = [
+    (Transport::Stdio, Era::Handshake),
+    (Transport::Http, Era::Stateless),
+    (Transport::Websocket, Era::Handshake),
+];
 
 struct Bench {
     seed: u64,
@@ -169,15 +173,21 @@ impl Bench {
 
     /// For each fault, the names of the checks that catch it.
     fn try_all(&self, chosen: &[&Fault], jobs: usize) -> Result<Vec<BTreeSet<String>>, Error> {
-        let is_main = |planned: &Planned| MAIN_TRANSPORTS.contains(&planned.target().0);
+        let is_main = |planned: &Planned| MAIN_TARGETS.contains(&planned.target());
         let mut catches = vec![BTreeSet::new(); chosen.len()];
         self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
             is_own(fault, planned) && is_main(planned)
         })?;
-        // Then each check that has not failed yet meets its faults, until it does.
+        // Then a survivor meets its other checks, and a check that has not failed its other faults.
+        let survivors = chosen
+            .iter()
+            .zip(&catches)
+            .filter(|(_, names)| names.is_empty());
+        let survivors: Vec<&str> = survivors.map(|(fault, _)| fault.name).collect();
         let is_unfailed = |planned: &Planned| !self.failed().contains(&planned.id);
         self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
-            is_own(fault, planned) && (fault.slow || !is_main(planned)) && is_unfailed(planned)
+            let is_news = survivors.contains(&fault.name) || (is_unfailed(planned) && !fault.slow);
+            is_own(fault, planned) && !is_main(planned) && is_news
         })?;
         Ok(catches)
     }
@@ -204,7 +214,12 @@ impl Bench {
                     .cloned()
                     .collect();
                 if !checks.is_empty() && !setup::stop()?.is_requested() {
-                    let report = run::run(self.settings(Some(fault))?, checks, Scope::Each);
+                    let scope = if fault.rows.contains(&"control") {
+                        Scope::Each
+                    } else {
+                        Scope::Trusted
+                    };
+                    let report = run::run(self.settings(Some(fault))?, checks, scope);
                     names.extend(self.note_catches(fault, &report));
                 }
             }

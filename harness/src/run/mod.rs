@@ -44,6 +44,9 @@ pub(crate) enum Scope {
     Cases,
     /// The caller judges each result by itself.
     Each,
+    /// The same, for a host that is known to pass the controls, which are left out.
+    #[cfg(feature = "cli")]
+    Trusted,
 }
 
 /// A host that has said what it supports.
@@ -156,7 +159,11 @@ impl Runner {
     fn run_once(&mut self, chosen: Vec<Planned>, scope: Scope) -> Report {
         let settings = &self.shared.settings;
         let tests_controls_alone = chosen.iter().all(Planned::is_control);
-        let plan = plan::with_controls(chosen);
+        let plan = match scope {
+            #[cfg(feature = "cli")]
+            Scope::Trusted => chosen,
+            _ => plan::with_controls(chosen),
+        };
         let sweep = Sweep::new(settings, &plan);
         for (at, planned) in plan.iter().enumerate() {
             let (transport, era) = planned.target();

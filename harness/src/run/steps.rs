@@ -3,7 +3,7 @@
 use std::time::{Duration, Instant};
 
 use mcpl_conform_fake_servers::Server;
-use mcpl_conform_suites::case::{Instance, Op, Outcome, Step};
+use mcpl_conform_suites::case::{Instance, Op, Outcome, Step, Test};
 use mcpl_conform_suites::{Case, Profile};
 use serde_json::{Value, json};
 use tokio::time::{sleep, timeout};
@@ -243,6 +243,9 @@ impl Performance<'_> {
             if op == "connect" && self.case.config.reconnect_ms.is_none() {
                 conduct.failed_connect = Some(words());
             }
+        }
+        if step.holds.iter().any(|it| it.test == Test::JsonLinesParse) {
+            self.records.search_files();
         }
         if conduct.broken.is_none() {
             let mut broken = (step.holds.iter())

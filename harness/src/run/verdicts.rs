@@ -101,7 +101,10 @@ fn doubts(report: &Report, sweep: &Sweep) -> Vec<String> {
 
 /// Adds a problem if the checks, apart from the controls, exercised too little.
 pub(super) fn require_substance(report: &mut Report, sweep: &Sweep, scope: Scope) {
-    if scope == Scope::Each || !report.problems.is_empty() || sweep.halt().is_some() {
+    if !matches!(scope, Scope::Profile | Scope::Cases)
+        || !report.problems.is_empty()
+        || sweep.halt().is_some()
+    {
         return;
     }
     let has_finding = report.findings().next().is_some();

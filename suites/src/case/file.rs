@@ -7,7 +7,7 @@ use rand::{SeedableRng, rngs::ChaCha8Rng};
 use serde::{Deserialize, Deserializer, de::Error as _};
 use toml::de::{DeTable, DeValue};
 
-use super::{Case, Instance, Op, Proof, Step, Test};
+use super::{Case, Instance, Op, Proof, Step, Test, layout};
 use crate::credential::{CORE_LENGTHS, Recipe, Source};
 
 const LONGEST_CREDENTIAL: usize = 1 << 17;
@@ -56,7 +56,7 @@ impl Case {
 
     /// Writes the case as the text of a file.
     pub fn to_toml(&self) -> String {
-        toml::to_string(self).expect("a case holds nothing that TOML can't")
+        layout::tidy(&toml::to_string(self).expect("a case holds nothing that TOML can't"))
     }
 
     fn validate(&self) -> Result<(), Flaw> {

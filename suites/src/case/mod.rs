@@ -3,6 +3,7 @@
 
 mod config;
 mod file;
+mod layout;
 mod step;
 
 use mcpl_conform_fake_servers::{Era, Script, Transport, script::Action};
