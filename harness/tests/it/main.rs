@@ -1,3 +1,19 @@
 //! The integration tests, in one binary because each binary costs a link.
 
+mod bad_hosts;
+mod baselines;
+mod by_hand;
+mod corpus;
+mod diagnosis;
+mod docs;
+mod exec;
 mod host_trait;
+mod in_process;
+mod main_job;
+mod outside_crate;
+mod real_clients;
+mod reports;
+mod saved_cases;
+mod support;
+mod tiny_host;
+mod untested;
