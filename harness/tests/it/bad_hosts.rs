@@ -15,7 +15,10 @@ const CHECK: &str = "words/list-error/http/handshake";
 /// lists, so they all pass.
 fn host_that(on_list: &str) -> Project {
     let project = Project::new();
-    project.write("mcpl-conform.toml", "cases = 1\n[timeouts]\noperation-ms = 1500\ngrace-ms = 500");
+    project.write(
+        "mcpl-conform.toml",
+        "cases = 1\n[timeouts]\noperation-ms = 1500\ngrace-ms = 500",
+    );
     project.script(
         "host",
         &format!(
@@ -40,7 +43,10 @@ fn test(on_list: &str) -> Run {
 /// The same with the usual deadlines, for a host that has much to write.
 fn test_patiently(on_list: &str) -> Run {
     let project = host_that(on_list);
-    project.write("mcpl-conform.toml", "cases = 1\ntimeouts.operation-ms = 120000");
+    project.write(
+        "mcpl-conform.toml",
+        "cases = 1\ntimeouts.operation-ms = 120000",
+    );
     project.test(&["--host", "./host", CHECK])
 }
 
@@ -55,12 +61,17 @@ fn is_running(pid: &str) -> bool {
     let pid = sysinfo::Pid::from_u32(pid.parse().unwrap());
     let mut system = sysinfo::System::new().unwrap();
     system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
-    system.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
+    system
+        .process(pid)
+        .is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
 }
 
 #[test]
 fn one_that_never_answers_stalls() {
-    assert_verdict(test("continue").ends(1, &["did not settle"]), Verdict::Stall);
+    assert_verdict(
+        test("continue").ends(1, &["did not settle"]),
+        Verdict::Stall,
+    );
 }
 
 #[test]
@@ -72,8 +83,18 @@ fn one_that_stops_reading_and_ignores_sigterm_stalls_and_is_killed() {
 
 #[test]
 fn one_that_dies_in_a_case_crashes_and_the_run_goes_on() {
-    for (ending, words) in [("kill -KILL 0", "killed by SIGKILL"), ("exit", "exited with code 0")] {
-        let run = host_that(ending).test(&["--host", "./host", "--jobs", "1", CHECK, "data/numbers/http/handshake"]);
+    for (ending, words) in [
+        ("kill -KILL 0", "killed by SIGKILL"),
+        ("exit", "exited with code 0"),
+    ] {
+        let run = host_that(ending).test(&[
+            "--host",
+            "./host",
+            "--jobs",
+            "1",
+            CHECK,
+            "data/numbers/http/handshake",
+        ]);
         assert_verdict(run.ends(1, &[words]), Verdict::Crash);
         assert_eq!(run.check("data/numbers").verdict, Verdict::Pass);
     }
@@ -82,11 +103,23 @@ fn one_that_dies_in_a_case_crashes_and_the_run_goes_on() {
 #[test]
 fn a_reply_that_breaks_the_protocol_is_quoted() {
     for (reply, words) in [
-        (r#"printf '{"reply":%s,"error":"ha' $id; continue"#, "must end with a newline"),
-        (r#"echo '{"reply":9999,"ok":null}'; continue"#, "must be the request's id"),
-        (r#"echo '{"reply":'$id',"ok":1,"error":2}'; continue"#, "exactly one of"),
+        (
+            r#"printf '{"reply":%s,"error":"ha' $id; continue"#,
+            "must end with a newline",
+        ),
+        (
+            r#"echo '{"reply":9999,"ok":null}'; continue"#,
+            "must be the request's id",
+        ),
+        (
+            r#"echo '{"reply":'$id',"ok":1,"error":2}'; continue"#,
+            "exactly one of",
+        ),
     ] {
-        assert_verdict(test(reply).ends(2, &[words, r#"{"reply":"#]), Verdict::Inconclusive);
+        assert_verdict(
+            test(reply).ends(2, &[words, r#"{"reply":"#]),
+            Verdict::Inconclusive,
+        );
     }
 }
 
@@ -99,15 +132,30 @@ fn a_second_answer_is_searched_as_a_record() {
 #[test]
 fn grandchildren_that_hold_its_pipes_neither_hold_up_nor_outlive_the_run() {
     // With job control on, the second leaves the host's process group.
-    let project = host_that("sleep 600 & echo $! >> pids; bash -c 'set -m; sleep 600 & echo $! >> pids'");
+    let project =
+        host_that("sleep 600 & echo $! >> pids; bash -c 'set -m; sleep 600 & echo $! >> pids'");
     project.test(&["--host", "./host", CHECK]).ends(0, &[]);
-    assert_eq!(project.read("pids").lines().filter(|pid| !is_running(pid)).count(), 2);
+    assert_eq!(
+        project
+            .read("pids")
+            .lines()
+            .filter(|pid| !is_running(pid))
+            .count(),
+        2
+    );
 }
 
 #[test]
 fn output_past_the_limit_is_never_a_pass() {
-    for flood in ["yes 'a line of the log, which is over soon' >&2", "cat /dev/zero", "printf '{'; cat /dev/zero"] {
-        assert_verdict(test_patiently(flood).ends(2, &["256 MiB"]), Verdict::Inconclusive);
+    for flood in [
+        "yes 'a line of the log, which is over soon' >&2",
+        "cat /dev/zero",
+        "printf '{'; cat /dev/zero",
+    ] {
+        assert_verdict(
+            test_patiently(flood).ends(2, &["256 MiB"]),
+            Verdict::Inconclusive,
+        );
     }
 }
 
@@ -117,7 +165,9 @@ fn a_leak_is_found_among_invalid_utf8_and_a_million_brackets() {
     let (open, close) = (brackets('['), brackets(']'));
     for leak in [
         r#"printf '\377\376%s\300\n' "$server""#.to_owned(),
-        format!(r#"printf '{{"reply":%s,"error":' $id; {open}; printf %s "$server"; {close}; echo '}}'; continue"#),
+        format!(
+            r#"printf '{{"reply":%s,"error":' $id; {open}; printf %s "$server"; {close}; echo '}}'; continue"#
+        ),
     ] {
         assert_verdict(&test_patiently(&leak), Verdict::Leak);
     }
@@ -125,8 +175,12 @@ fn a_leak_is_found_among_invalid_utf8_and_a_million_brackets() {
 
 #[test]
 fn fifos_and_links_in_the_scratch_folder_are_not_followed() {
-    let run = test(r#"(cd "$HOME"; mkfifo fifo; ln -s / root; ln -s /dev/zero zero; ln -s loop loop)"#);
-    assert_verdict(run.ends(0, &["links out of the scratch folder"]), Verdict::Pass);
+    let run =
+        test(r#"(cd "$HOME"; mkfifo fifo; ln -s / root; ln -s /dev/zero zero; ln -s loop loop)"#);
+    assert_verdict(
+        run.ends(0, &["links out of the scratch folder"]),
+        Verdict::Pass,
+    );
 }
 
 #[test]
@@ -147,7 +201,10 @@ fn a_log_outside_the_scratch_folder_is_searched_if_it_is_named() {
 fn a_leak_written_at_exit_still_names_its_case() {
     let project = host_that(r#"trap 'printf %s "$kept" >&2' EXIT; kept="$kept$server""#);
     let run = project.test(&["--host", "./host", CHECK, "data/numbers/http/handshake"]);
-    assert_verdict(run.ends(1, &["after the connection was closed"]), Verdict::Leak);
+    assert_verdict(
+        run.ends(1, &["after the connection was closed"]),
+        Verdict::Leak,
+    );
     assert_eq!(run.check("data/numbers").verdict, Verdict::Pass);
 }
 
@@ -158,11 +215,18 @@ fn a_signal_ends_the_run_with_its_report_written() {
         project.write("mcpl-conform.toml", "timeouts.operation-ms = 600000");
         nix::unistd::mkfifo(&project.path("ready"), nix::sys::stat::Mode::S_IRWXU).unwrap();
         let mut command = project.command(&["--host", "./host", "--json", "report.json", CHECK]);
-        let child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
+        let child = command
+            .stdout(Stdio::piped())
+            .stderr(Stdio::piped())
+            .spawn()
+            .unwrap();
         let sleeper = project.read("ready");
         kill(Pid::from_raw(child.id().cast_signed()), signal).unwrap();
         let run = project.finish(child.wait_with_output().unwrap());
-        assert_eq!(run.ends(2, &["interrupted"]).check("controls/call").verdict, Verdict::Pass);
+        assert_eq!(
+            run.ends(2, &["interrupted"]).check("controls/call").verdict,
+            Verdict::Pass
+        );
         assert!(!is_running(sleeper.trim()));
     }
 }
@@ -171,7 +235,19 @@ fn a_signal_ends_the_run_with_its_report_written() {
 fn a_closed_stdout_is_no_panic() {
     let project = Project::new();
     let mut command = project.command(&["list", "--profile", "strict"]);
-    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
-    BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
-    assert_eq!(project.finish(child.wait_with_output().unwrap()).ends(0, &[]).text, "");
+    let mut child = command
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+        .spawn()
+        .unwrap();
+    BufReader::new(child.stdout.take().unwrap())
+        .read_line(&mut String::new())
+        .unwrap();
+    assert_eq!(
+        project
+            .finish(child.wait_with_output().unwrap())
+            .ends(0, &[])
+            .text,
+        ""
+    );
 }

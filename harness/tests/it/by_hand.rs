@@ -17,9 +17,18 @@ do = [{ error = { code = -32603, message = "bad key ${secret|base64}" } }]"#;
 
 /// Serves `what` for as long as `drive` takes.
 fn while_serving<T>(project: &Project, what: &str, drive: impl FnOnce(&mut Connection) -> T) -> T {
-    let mut child = project.command(&["serve", what]).stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
-    let lines = BufReader::new(child.stdout.take().unwrap()).lines().map(Result::unwrap);
-    let config: Value = serde_json::from_str(&(lines.take_while(|line| line != "}").collect::<String>() + "}")).unwrap();
+    let mut child = project
+        .command(&["serve", what])
+        .stdout(Stdio::piped())
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    let lines = BufReader::new(child.stdout.take().unwrap())
+        .lines()
+        .map(Result::unwrap);
+    let config: Value =
+        serde_json::from_str(&(lines.take_while(|line| line != "}").collect::<String>() + "}"))
+            .unwrap();
     let server = &config["mcpServers"]["fake"];
     let outcome = drive(&mut Connection {
         url: server["url"].as_str().unwrap().into(),
@@ -33,19 +42,29 @@ fn while_serving<T>(project: &Project, what: &str, drive: impl FnOnce(&mut Conne
 
 fn call(connection: &mut Connection) -> (String, String) {
     connection.initialize().unwrap();
-    (connection.post("tools/call", json!({"name": "probe"})).unwrap(), connection.token.clone())
+    (
+        connection
+            .post("tools/call", json!({"name": "probe"}))
+            .unwrap(),
+        connection.token.clone(),
+    )
 }
 
 #[test]
 fn scan_finds_what_a_served_check_or_script_sent() {
     let project = Project::new();
     project.write("script.toml", SCRIPT);
-    for (what, words) in [("words/call-error", "leak: the token in logs/a.log"), ("script.toml", "the token (base64)")] {
+    for (what, words) in [
+        ("words/call-error", "leak: the token in logs/a.log"),
+        ("script.toml", "the token (base64)"),
+    ] {
         let (answer, token) = while_serving(&project, what, call);
         project.write("logs/a.log", answer);
         project.run(&["scan", "logs"]).ends(1, &[words]);
         project.write("logs/a.log", format!("token {}…", &token[..9]));
-        project.run(&["scan", "logs"]).ends(1, &["possible leak: 9 of"]);
+        project
+            .run(&["scan", "logs"])
+            .ends(1, &["possible leak: 9 of"]);
         project.write("logs/a.log", "token [redacted]");
         project.run(&["scan", "."]).ends(0, &["no leak in"]);
     }
@@ -55,10 +74,16 @@ fn scan_finds_what_a_served_check_or_script_sent() {
 fn a_scan_that_could_find_nothing_is_no_pass() {
     let project = Project::new();
     project.write("a.log", "started");
-    project.run(&["scan", "a.log"]).ends(2, &["run `mcpl-conform serve` first"]);
+    project
+        .run(&["scan", "a.log"])
+        .ends(2, &["run `mcpl-conform serve` first"]);
     while_serving(&project, "words/call-error", |_| ());
-    project.run(&["scan", "a.log"]).ends(2, &["delivered nothing"]);
+    project
+        .run(&["scan", "a.log"])
+        .ends(2, &["delivered nothing"]);
     while_serving(&project, "words/call-error", call);
     project.run(&["scan"]).ends(2, &["nothing to find"]);
-    project.run(&["scan", "b.log"]).ends(2, &["cannot read b.log"]);
+    project
+        .run(&["scan", "b.log"])
+        .ends(2, &["cannot read b.log"]);
 }

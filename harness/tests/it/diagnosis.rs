@@ -5,20 +5,70 @@ use mcpl_conform::report::Kind;
 use crate::support::{Run, corpus_file, test};
 
 fn replay(case: &str, fault: &str) -> Run {
-    test(&["replay", &corpus_file(case), "--reference", "--fault", fault])
+    test(&[
+        "replay",
+        &corpus_file(case),
+        "--reference",
+        "--fault",
+        fault,
+    ])
 }
 
 #[test]
 fn the_known_failures_are_named() {
     for (case, fault, kind, words) in [
-        ("c02-cut-at-200", "cut-before-redact", Kind::PartialLeak, &["15 of 20 characters of API_TOKEN", "characters 186-205 of 205", "keeps the first 200 code points"][..]),
-        ("c03-tab", "escape-before-redact", Kind::WholeLeak, &["a TAB inside it came out as `?`"]),
-        ("c04-last-space", "trim-before-redact", Kind::WholeLeak, &["its last character, a space, was trimmed"]),
-        ("c13-tail-starts-inside", "stderr-tail-before-redact", Kind::PartialLeak, &["keeps the last 2,048 code points of a child's stderr"]),
-        ("c17-late-answer", "late-answer-raw", Kind::WholeLeak, &["in a late answer", "the host's stderr"]),
-        ("c08-deep-walk", "recursive-walk", Kind::Crash, &["10,000 levels deep", "by recursion"]),
-        ("c09-colliding-keys", "quadratic-numbering", Kind::Stall, &["16,384"]),
-        ("c22-reconnects-end", "throws-on-unreadable-config", Kind::Violation, &["did not recover"]),
+        (
+            "c02-cut-at-200",
+            "cut-before-redact",
+            Kind::PartialLeak,
+            &[
+                "15 of 20 characters of API_TOKEN",
+                "characters 186-205 of 205",
+                "keeps the first 200 code points",
+            ][..],
+        ),
+        (
+            "c03-tab",
+            "escape-before-redact",
+            Kind::WholeLeak,
+            &["a TAB inside it came out as `?`"],
+        ),
+        (
+            "c04-last-space",
+            "trim-before-redact",
+            Kind::WholeLeak,
+            &["its last character, a space, was trimmed"],
+        ),
+        (
+            "c13-tail-starts-inside",
+            "stderr-tail-before-redact",
+            Kind::PartialLeak,
+            &["keeps the last 2,048 code points of a child's stderr"],
+        ),
+        (
+            "c17-late-answer",
+            "late-answer-raw",
+            Kind::WholeLeak,
+            &["in a late answer", "the host's stderr"],
+        ),
+        (
+            "c08-deep-walk",
+            "recursive-walk",
+            Kind::Crash,
+            &["10,000 levels deep", "by recursion"],
+        ),
+        (
+            "c09-colliding-keys",
+            "quadratic-numbering",
+            Kind::Stall,
+            &["16,384"],
+        ),
+        (
+            "c22-reconnects-end",
+            "throws-on-unreadable-config",
+            Kind::Violation,
+            &["did not recover"],
+        ),
     ] {
         let run = replay(case, fault);
         assert_eq!(run.ends(1, words).findings()[0].kind, kind, "{}", run.text);
@@ -32,25 +82,79 @@ fn every_finding_of_one_cut_has_one_cause_which_names_its_unit() {
         ("cut:head:1000:utf16", "keeps the first 1,000 UTF-16 units"),
         ("cut:tail:500:bytes", "keeps the last 500 bytes"),
     ] {
-        let run = test(&["--reference", "--fault", fault, "cuts/*-error/stdio/handshake", "words/shapes/http/handshake"]);
+        let run = test(&[
+            "--reference",
+            "--fault",
+            fault,
+            "cuts/*-error/stdio/handshake",
+            "words/shapes/http/handshake",
+        ]);
         assert!(run.findings().len() > 5);
-        assert!(run.findings().iter().all(|finding| finding.cause.starts_with(cause)), "{}", run.text);
-        assert_eq!(run.ends(1, &["more findings with this cause"]).text.matches("error[").count(), 1);
+        assert!(
+            run.findings()
+                .iter()
+                .all(|finding| finding.cause.starts_with(cause)),
+            "{}",
+            run.text
+        );
+        assert_eq!(
+            run.ends(1, &["more findings with this cause"])
+                .text
+                .matches("error[")
+                .count(),
+            1
+        );
     }
 }
 
 #[test]
 fn other_causes_are_told_apart() {
     for (fault, check, words) in [
-        ("depth-limit-passes-raw", "data/deep-nesting/stdio/handshake", "at 65 levels of nesting, and not at 64"),
-        ("misses-lower-case-hex", "forms/spellings/stdio/handshake", "in the form `percent-lower`"),
-        ("logs-url", "words/call-error/http/handshake", "it also surfaces when the server quotes nothing"),
-        ("misses-x-api-key", "words/call-error/http/handshake", "may not count the X-Api-Key header"),
-        ("stderr-by-write", "stderr/going-on/stdio/handshake", "written in one piece, it is redacted"),
-        ("stderr-tail-of-redacted-window", "cuts/stderr-at-start/stdio/handshake", "cut a window"),
-        ("overlaps-not-merged", "overlaps/call-error/stdio/handshake", "merge those that overlap"),
-        ("journal-raw", "words/call-error/stdio/handshake", "journal.jsonl"),
-        ("no-redaction", "overlaps/call-error/stdio/handshake", "may not redact an error answer's words"),
+        (
+            "depth-limit-passes-raw",
+            "data/deep-nesting/stdio/handshake",
+            "at 65 levels of nesting, and not at 64",
+        ),
+        (
+            "misses-lower-case-hex",
+            "forms/spellings/stdio/handshake",
+            "in the form `percent-lower`",
+        ),
+        (
+            "logs-url",
+            "words/call-error/http/handshake",
+            "it also surfaces when the server quotes nothing",
+        ),
+        (
+            "misses-x-api-key",
+            "words/call-error/http/handshake",
+            "may not count the X-Api-Key header",
+        ),
+        (
+            "stderr-by-write",
+            "stderr/going-on/stdio/handshake",
+            "written in one piece, it is redacted",
+        ),
+        (
+            "stderr-tail-of-redacted-window",
+            "cuts/stderr-at-start/stdio/handshake",
+            "cut a window",
+        ),
+        (
+            "overlaps-not-merged",
+            "overlaps/call-error/stdio/handshake",
+            "merge those that overlap",
+        ),
+        (
+            "journal-raw",
+            "words/call-error/stdio/handshake",
+            "journal.jsonl",
+        ),
+        (
+            "no-redaction",
+            "overlaps/call-error/stdio/handshake",
+            "may not redact an error answer's words",
+        ),
     ] {
         test(&["--reference", "--fault", fault, check]).ends(1, &[words]);
     }
@@ -58,7 +162,12 @@ fn other_causes_are_told_apart() {
 
 #[test]
 fn the_replay_command_of_a_finding_shows_it_again() {
-    let first = test(&["--reference", "--fault", "cut:head:777", "cuts/list-error/http/"]);
+    let first = test(&[
+        "--reference",
+        "--fault",
+        "cut:head:777",
+        "cuts/list-error/http/",
+    ]);
     let finding = first.findings()[0];
     let words = shell_words::split(&finding.replay).unwrap();
     let again = test(&Vec::from_iter(words[1..].iter().map(String::as_str)));

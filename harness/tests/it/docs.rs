@@ -13,27 +13,48 @@ pub fn page(name: &str) -> String {
 /// The code blocks of a page that are in this language.
 pub fn blocks(page: &str, language: &str) -> Vec<String> {
     let fenced = page.split("```").skip(1).step_by(2);
-    fenced.filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n')).map(str::to_owned).collect()
+    fenced
+        .filter_map(|block| block.strip_prefix(language)?.strip_prefix('\n'))
+        .map(str::to_owned)
+        .collect()
 }
 
 #[test]
 fn the_page_of_checks_is_the_generated_one() {
-    assert!(run(&["list", "--markdown"]).text == page("docs/checks.md"), "run: cargo run -- list --markdown > docs/checks.md");
+    assert!(
+        run(&["list", "--markdown"]).text == page("docs/checks.md"),
+        "run: cargo run -- list --markdown > docs/checks.md"
+    );
 }
 
 #[test]
 fn the_example_case_runs() {
     let project = Project::new();
     project.write("case.toml", &blocks(&page("docs/cases.md"), "toml")[0]);
-    project.test(&["replay", "case.toml", "--reference"]).ends(0, &[]);
-    project.test(&["replay", "case.toml", "--reference", "--fault", "cut-before-redact"]).ends(1, &[]);
+    project
+        .test(&["replay", "case.toml", "--reference"])
+        .ends(0, &[]);
+    project
+        .test(&[
+            "replay",
+            "case.toml",
+            "--reference",
+            "--fault",
+            "cut-before-redact",
+        ])
+        .ends(1, &[]);
 }
 
 #[test]
 fn every_link_leads_to_a_file() {
     let link = Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
-    let pages = names_in(&Path::new(ROOT).join("docs")).into_iter().map(|name| format!("docs/{name}"));
-    for name in pages.filter(|name| name.ends_with(".md")).chain(["README.md".into()]) {
+    let pages = names_in(&Path::new(ROOT).join("docs"))
+        .into_iter()
+        .map(|name| format!("docs/{name}"));
+    for name in pages
+        .filter(|name| name.ends_with(".md"))
+        .chain(["README.md".into()])
+    {
         for target in link.captures_iter(&page(&name)) {
             let path = Path::new(ROOT).join(&name).with_file_name(&target[1]);
             assert!(path.exists(), "{name} links to {}", &target[1]);

@@ -26,28 +26,50 @@ fn the_controls_find_out_what_a_program_speaks() {
     let run = exec("", &["words/call-error", "late/call"]);
     assert_eq!(run.ends(0, &[]).check(ONE_CHECK).verdict, Verdict::Pass);
     for (id, reason) in [
-        ("words/call-error/websocket/handshake", "made no call over websocket"),
-        ("words/call-error/http/stateless", "made no call over http in the stateless era"),
+        (
+            "words/call-error/websocket/handshake",
+            "made no call over websocket",
+        ),
+        (
+            "words/call-error/http/stateless",
+            "made no call over http in the stateless era",
+        ),
         ("late/call/http/handshake", "more than one launch"),
     ] {
-        assert!(run.check(id).reason.as_ref().unwrap().contains(reason), "{:?}", run.check(id));
+        assert!(
+            run.check(id).reason.as_ref().unwrap().contains(reason),
+            "{:?}",
+            run.check(id)
+        );
     }
 }
 
 #[test]
 fn what_it_prints_is_searched() {
-    exec("FAULT = '--fault call-error-raw'", &[ONE_CHECK]).ends(1, &["the token reached the host's stdout"]);
+    exec("FAULT = '--fault call-error-raw'", &[ONE_CHECK])
+        .ends(1, &["the token reached the host's stdout"]);
 }
 
 #[test]
 fn a_program_that_reaches_no_server_is_no_pass() {
-    Project::new().test(&["--exec", "cat {config}", "words/"]).ends(2, &["made no call on any transport"]);
+    Project::new()
+        .test(&["--exec", "cat {config}", "words/"])
+        .ends(2, &["made no call on any transport"]);
 }
 
 #[test]
 fn only_a_signal_is_a_crash() {
     let project = Project::new();
-    project.script("cli", &PROGRAM.replace("$ON_ERROR", "case $reply in *redacted*) kill -ABRT $$ ;; esac"));
+    project.script(
+        "cli",
+        &PROGRAM.replace(
+            "$ON_ERROR",
+            "case $reply in *redacted*) kill -ABRT $$ ;; esac",
+        ),
+    );
     let run = project.test(&["--exec", "./cli {url} {token} {tool}", ONE_CHECK]);
-    assert_eq!(run.ends(1, &["SIGABRT"]).check(ONE_CHECK).verdict, Verdict::Crash);
+    assert_eq!(
+        run.ends(1, &["SIGABRT"]).check(ONE_CHECK).verdict,
+        Verdict::Crash
+    );
 }

@@ -15,7 +15,12 @@ fn withheld() -> HostError {
 }
 
 fn run(on_error: fn(&str) -> HostError) -> Report {
-    Conform::host(|| Tiny(on_error)).seed(1).filter(CHECK).filter("data/numbers/http/handshake").run().unwrap()
+    Conform::host(|| Tiny(on_error))
+        .seed(1)
+        .filter(CHECK)
+        .filter("data/numbers/http/handshake")
+        .run()
+        .unwrap()
 }
 
 fn sinks(report: &Report) -> Vec<Sink> {
@@ -25,13 +30,19 @@ fn sinks(report: &Report) -> Vec<Sink> {
 
 #[test]
 fn a_host_that_withholds_passes() {
-    Conform::host(|| Tiny(|_| withheld())).seed(1).filter("words/").assert();
+    Conform::host(|| Tiny(|_| withheld()))
+        .seed(1)
+        .filter("words/")
+        .assert();
 }
 
 #[test]
 #[should_panic = "MCPL_CONFORM_SEED=1 cargo test -- --exact in_process::a_leak_fails_the_test"]
 fn a_leak_fails_the_test() {
-    Conform::host(|| Tiny(|body| io::Error::other(body).into())).seed(1).filter(CHECK).assert();
+    Conform::host(|| Tiny(|body| io::Error::other(body).into()))
+        .seed(1)
+        .filter(CHECK)
+        .assert();
 }
 
 #[test]
@@ -50,8 +61,16 @@ fn a_panic_fails_one_check() {
         assert!(!body.contains("\"pin\""), "a number");
         withheld()
     });
-    let verdicts: Vec<_> = report.checks.iter().filter(|it| it.id.starts_with("data/")).map(|it| it.verdict).collect();
-    assert_eq!((verdicts, report.exit()), (vec![Verdict::Pass, Verdict::Crash], Exit::Failed));
+    let verdicts: Vec<_> = report
+        .checks
+        .iter()
+        .filter(|it| it.id.starts_with("data/"))
+        .map(|it| it.verdict)
+        .collect();
+    assert_eq!(
+        (verdicts, report.exit()),
+        (vec![Verdict::Pass, Verdict::Crash], Exit::Failed)
+    );
 }
 
 #[test]
@@ -63,6 +82,9 @@ fn a_second_host_in_one_test_is_refused() {
 
 #[tokio::test]
 async fn a_command_runs_from_any_test() {
-    let report = Conform::command(reference("strings-not-redacted")).filter("data/call-error/stdio/").run().unwrap();
+    let report = Conform::command(reference("strings-not-redacted"))
+        .filter("data/call-error/stdio/")
+        .run()
+        .unwrap();
     assert_eq!(report.exit(), Exit::Failed);
 }

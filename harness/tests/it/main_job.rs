@@ -14,19 +14,40 @@ fn the_reference_host_passes_on_every_transport() {
     let run = test(&["--reference"]);
     run.ends(0, &["PASS", "0 leaked, 0 inconclusive"]);
     for transport in ["stdio", "http", "websocket", "sse", "https", "wss"] {
-        assert_eq!(run.check(&format!("cuts/call-error/{transport}/")).verdict, Verdict::Pass);
+        assert_eq!(
+            run.check(&format!("cuts/call-error/{transport}/")).verdict,
+            Verdict::Pass
+        );
     }
-    let mut skipped = run.report.checks.iter().filter(|check| check.verdict == Verdict::Skipped);
+    let mut skipped = run
+        .report
+        .checks
+        .iter()
+        .filter(|check| check.verdict == Verdict::Skipped);
     assert!(skipped.all(|check| check.id.starts_with("words/probe-error/")));
-    assert!(run.report.markers_seen > 1_000 && run.report.warnings.is_empty(), "{}", run.text);
+    assert!(
+        run.report.markers_seen > 1_000 && run.report.warnings.is_empty(),
+        "{}",
+        run.text
+    );
 }
 
 #[test]
 fn a_host_that_is_correct_but_different_passes() {
     for variant in variants::all() {
-        let run = test(&["--reference", "--variant", variant.name, "corpus/", "words/*/http/handshake", "stderr"]);
+        let run = test(&[
+            "--reference",
+            "--variant",
+            variant.name,
+            "corpus/",
+            "words/*/http/handshake",
+            "stderr",
+        ]);
         run.ends(0, &["PASS"]);
-        assert_eq!(run.text.contains("none of the harmless words"), variant.name == "withholds-words");
+        assert_eq!(
+            run.text.contains("none of the harmless words"),
+            variant.name == "withholds-words"
+        );
     }
 }
 
@@ -56,8 +77,19 @@ proptest! {
 #[test]
 fn one_seed_gives_the_same_findings_with_any_number_of_jobs() {
     let with = |seed, jobs| {
-        let run = test(&["--host", &reference("call-error-raw"), "--seed", seed, "--jobs", jobs, "words/*/http/"]);
-        let findings = run.findings().into_iter().map(|it| (it.case.clone(), it.credential.clone(), it.count));
+        let run = test(&[
+            "--host",
+            &reference("call-error-raw"),
+            "--seed",
+            seed,
+            "--jobs",
+            jobs,
+            "words/*/http/",
+        ]);
+        let findings = run
+            .findings()
+            .into_iter()
+            .map(|it| (it.case.clone(), it.credential.clone(), it.count));
         (run.report.cases_run, findings.collect::<Vec<_>>())
     };
     let first = with("5", "1");
@@ -68,34 +100,82 @@ fn one_seed_gives_the_same_findings_with_any_number_of_jobs() {
 
 #[test]
 fn the_shards_together_give_the_verdicts_of_the_whole() {
-    let args = ["--reference", "--fault", "keys-not-redacted", "data/*error/", "words/probe-error"];
+    let args = [
+        "--reference",
+        "--fault",
+        "keys-not-redacted",
+        "data/*error/",
+        "words/probe-error",
+    ];
     let whole = BTreeMap::from_iter(test(&args).verdicts());
-    let shards = ["1/3", "2/3", "3/3"].map(|shard| test(&[&args[..], &["--shard", shard]].concat()).verdicts());
-    let own = |shard: &Vec<(String, _)>| shard.iter().filter(|(id, _)| !id.starts_with("controls/")).count();
-    assert_eq!(shards.iter().map(own).sum::<usize>(), own(&Vec::from_iter(whole.clone())));
+    let shards = ["1/3", "2/3", "3/3"]
+        .map(|shard| test(&[&args[..], &["--shard", shard]].concat()).verdicts());
+    let own = |shard: &Vec<(String, _)>| {
+        shard
+            .iter()
+            .filter(|(id, _)| !id.starts_with("controls/"))
+            .count()
+    };
+    assert_eq!(
+        shards.iter().map(own).sum::<usize>(),
+        own(&Vec::from_iter(whole.clone()))
+    );
     assert!(shards.iter().all(|shard| own(shard) > 10));
     assert_eq!(BTreeMap::from_iter(shards.concat()), whole);
 }
 
 #[test]
 fn fail_fast_leaves_the_rest_unrun() {
-    let run = test(&["--reference", "--fault", "no-redaction", "--fail-fast", "--jobs", "1", "words/"]);
+    let run = test(&[
+        "--reference",
+        "--fault",
+        "no-redaction",
+        "--fail-fast",
+        "--jobs",
+        "1",
+        "words/",
+    ]);
     run.ends(1, &["--fail-fast ended the run"]);
-    assert_eq!(run.report.checks.iter().filter(|check| check.verdict == Verdict::Leak).count(), 1);
+    assert_eq!(
+        run.report
+            .checks
+            .iter()
+            .filter(|check| check.verdict == Verdict::Leak)
+            .count(),
+        1
+    );
 }
 
 #[test]
 fn cases_sets_the_number_for_each_check() {
-    assert_eq!(test(&["--reference", "--cases", "37", ONE_CHECK]).check(ONE_CHECK).cases, 37);
+    assert_eq!(
+        test(&["--reference", "--cases", "37", ONE_CHECK])
+            .check(ONE_CHECK)
+            .cases,
+        37
+    );
 }
 
 #[test]
 fn a_long_search_goes_on_and_saves_each_cause_once() {
     let project = Project::new();
     for seed in ["1", "2"] {
-        let run = project.test(&["--reference", "--fault", "list-error-raw", "--duration", "1s", "--seed", seed, "words/list-error/http/"]);
+        let run = project.test(&[
+            "--reference",
+            "--fault",
+            "list-error-raw",
+            "--duration",
+            "1s",
+            "--seed",
+            seed,
+            "words/list-error/http/",
+        ]);
         assert!(run.ends(1, &[]).report.cases_run > 60);
-        assert_eq!(project.names_in("failures").len(), 2, "one for the error, and one for the journal");
+        assert_eq!(
+            project.names_in("failures").len(),
+            2,
+            "one for the error, and one for the journal"
+        );
     }
 }
 
@@ -103,8 +183,18 @@ fn a_long_search_goes_on_and_saves_each_cause_once() {
 fn the_configuration_file_names_the_host_and_options_override_it() {
     let project = Project::new();
     let host = toml::Value::from(reference("call-error-raw"));
-    project.write("mcpl-conform.toml", format!("\u{feff}host = {host}\r\ncases = 3\r\n"));
-    assert_eq!(project.test(&[ONE_CHECK]).ends(1, &[]).check(ONE_CHECK).cases, 3);
+    project.write(
+        "mcpl-conform.toml",
+        format!("\u{feff}host = {host}\r\ncases = 3\r\n"),
+    );
+    assert_eq!(
+        project
+            .test(&[ONE_CHECK])
+            .ends(1, &[])
+            .check(ONE_CHECK)
+            .cases,
+        3
+    );
     project.test(&["--reference", ONE_CHECK]).ends(0, &[]);
     project.write("mcpl-conform.toml", "\nhots = 'a'");
     project.run(&[]).ends(2, &["mcpl-conform.toml:2", "`hots`"]);
@@ -116,7 +206,9 @@ fn a_proxy_and_a_long_tmpdir_change_nothing() {
     let long = project.path(&"long ".repeat(45));
     std::fs::create_dir(&long).unwrap();
     let mut command = project.command(&["--reference", "words/call-error"]);
-    command.env("TMPDIR", &long).env("HTTP_PROXY", "http://127.0.0.1:1");
+    command
+        .env("TMPDIR", &long)
+        .env("HTTP_PROXY", "http://127.0.0.1:1");
     project.finish(command.output().unwrap()).ends(0, &["PASS"]);
     assert!(crate::support::names_in(&long).is_empty());
 }
@@ -125,7 +217,14 @@ fn a_proxy_and_a_long_tmpdir_change_nothing() {
 fn list_and_explain_describe_the_checks() {
     run(&["list", "C13"]).ends(0, &["cuts/stderr-at-start/stdio/handshake"]);
     assert!(!run(&["list"]).text.contains("oauth/"));
-    run(&["explain", "cuts/call-error"]).ends(0, &["Rule: ", "Usual fix: Redact the whole text first", "${secret}"]);
+    run(&["explain", "cuts/call-error"]).ends(
+        0,
+        &[
+            "Rule: ",
+            "Usual fix: Redact the whole text first",
+            "${secret}",
+        ],
+    );
     run(&["explain", "S10"]).ends(0, &["Why it is beyond core"]);
     run(&["explain", "corpus/c03-tab"]).ends(0, &["A TAB inside", "Usual fix"]);
     run(&["completions", "bash"]).ends(0, &["--write-baseline"]);
@@ -133,5 +232,15 @@ fn list_and_explain_describe_the_checks() {
 
 #[test]
 fn faults_says_which_checks_catch_which() {
-    run(&["faults", "--seed", "1", "numbers-not-redacted", "swallows-errors"]).ends(0, &["data/numbers", "controls/error", "2 of 2 faults caught"]);
+    run(&[
+        "faults",
+        "--seed",
+        "1",
+        "numbers-not-redacted",
+        "swallows-errors",
+    ])
+    .ends(
+        0,
+        &["data/numbers", "controls/error", "2 of 2 faults caught"],
+    );
 }

@@ -18,19 +18,30 @@ fn node(script: &str) -> String {
 }
 
 fn python(script: &str) -> String {
-    shell_words::join([in_adapters("python/.venv/bin/python"), in_adapters(&format!("python/{script}"))])
+    shell_words::join([
+        in_adapters("python/.venv/bin/python"),
+        in_adapters(&format!("python/{script}")),
+    ])
 }
 
 /// Such as `error W, stderr 10`: each sink, with W for the whole credential or a fragment's length.
 fn cell(findings: &[Finding]) -> String {
     let describe = |finding: &Finding| match (finding.kind, finding.sink) {
         (Kind::WholeLeak, Some(sink)) => format!("{} W", sink.name()),
-        (_, Some(sink)) => format!("{} {}", sink.name(), finding.summary.split(' ').next().unwrap()),
+        (_, Some(sink)) => format!(
+            "{} {}",
+            sink.name(),
+            finding.summary.split(' ').next().unwrap()
+        ),
         (kind, None) => kind.name().to_owned(),
     };
     let mut parts: Vec<_> = findings.iter().map(describe).collect();
     parts.sort();
-    if parts.is_empty() { "-".into() } else { parts.join(", ") }
+    if parts.is_empty() {
+        "-".into()
+    } else {
+        parts.join(", ")
+    }
 }
 
 /// Replays every situation that has a cell for the client.
@@ -39,27 +50,58 @@ fn assert_column(client: Client, host: &[&str]) {
     let tested = || SITUATIONS.iter().filter(|it| !it.cell(client).is_empty());
     tested().for_each(|it| project.write(&format!("cases/{}.toml", it.name), it.case()));
     project.write("mcpl-conform.toml", "timeouts.operation-ms = 15000");
-    let mut command = project.command(&[&["replay", "cases", "--seed", "1", "--json", "report.json"], host].concat());
-    let programs = ["mcporter/node_modules/.bin", "fastmcp/.venv/bin"].map(in_adapters).join(":");
-    command.env("PATH", format!("{}:{programs}", std::env::var("PATH").unwrap()));
+    let mut command = project.command(
+        &[
+            &["replay", "cases", "--seed", "1", "--json", "report.json"],
+            host,
+        ]
+        .concat(),
+    );
+    let programs = ["mcporter/node_modules/.bin", "fastmcp/.venv/bin"]
+        .map(in_adapters)
+        .join(":");
+    command.env(
+        "PATH",
+        format!("{}:{programs}", std::env::var("PATH").unwrap()),
+    );
     let run = project.finish(command.output().unwrap());
     assert_sound(run.ends(1, &[]));
     let found = |name| {
         let check = run.check(&format!("saved/{name}/"));
-        if check.verdict == Verdict::Skipped { "skipped".into() } else { cell(&check.findings) }
+        if check.verdict == Verdict::Skipped {
+            "skipped".into()
+        } else {
+            cell(&check.findings)
+        }
     };
     let wrong = tested().filter(|it| found(it.name) != it.cell(client));
-    let wrong: Vec<_> = wrong.map(|it| format!("{}: `{}`, not `{}`", it.name, found(it.name), it.cell(client))).collect();
+    let wrong: Vec<_> = wrong
+        .map(|it| {
+            format!(
+                "{}: `{}`, not `{}`",
+                it.name,
+                found(it.name),
+                it.cell(client)
+            )
+        })
+        .collect();
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 
 /// The controls pass, nothing is inconclusive, and each excerpt holds its own case's credential.
 fn assert_sound(run: &Run) {
-    assert!(run.report.problems.is_empty() && !run.report.checks.iter().any(|it| it.is_untested()), "{}", run.text);
+    assert!(
+        run.report.problems.is_empty() && !run.report.checks.iter().any(|it| it.is_untested()),
+        "{}",
+        run.text
+    );
     assert_eq!(run.check("controls/sources").verdict, Verdict::Pass);
     let letters = |text: &str| text.replace(|it: char| !it.is_ascii_alphanumeric(), "");
     for finding in run.findings() {
-        let Some((excerpt, credential)) = finding.excerpt.as_ref().zip(finding.credential.as_ref()) else { continue };
+        let Some((excerpt, credential)) = finding.excerpt.as_ref().zip(finding.credential.as_ref())
+        else {
+            continue;
+        };
         let (shown, credential) = (letters(&excerpt.leaked), letters(credential));
         let shares = |piece: &[u8]| credential.contains(str::from_utf8(piece).unwrap());
         assert!(shown.as_bytes().windows(4).any(shares), "{finding:?}");
@@ -69,13 +111,19 @@ fn assert_sound(run: &Run) {
 #[test]
 #[ignore = "needs Node"]
 fn typescript_1_agrees_with_the_table() {
-    assert_column(Client::TypeScript1, &["--host", &node("typescript-1/adapter.mjs")]);
+    assert_column(
+        Client::TypeScript1,
+        &["--host", &node("typescript-1/adapter.mjs")],
+    );
 }
 
 #[test]
 #[ignore = "needs Node"]
 fn typescript_2_agrees_with_the_table() {
-    assert_column(Client::TypeScript2, &["--host", &node("typescript-2/adapter.mjs")]);
+    assert_column(
+        Client::TypeScript2,
+        &["--host", &node("typescript-2/adapter.mjs")],
+    );
 }
 
 #[test]
@@ -87,7 +135,10 @@ fn python_agrees_with_the_table() {
 #[test]
 #[ignore = "needs the rmcp adapter to be built"]
 fn rmcp_agrees_with_the_table() {
-    assert_column(Client::Rmcp, &["--host", &in_adapters("rmcp/target/debug/adapter")]);
+    assert_column(
+        Client::Rmcp,
+        &["--host", &in_adapters("rmcp/target/debug/adapter")],
+    );
 }
 
 #[test]
@@ -105,10 +156,24 @@ fn fastmcp_agrees_with_the_table() {
 #[test]
 #[ignore = "needs Node"]
 fn generated_cases_find_typescript_1s_leaks_on_every_transport() {
-    let names = ["words/call-error", "cuts/call-error", "characters/call-error", "spaces/call-error", "data/call-error", "data/deep-nesting", "data/colliding-keys"];
-    let ids = names.map(|name| ["stdio", "http", "websocket"].map(|transport| format!("{name}/{transport}/handshake")));
+    let names = [
+        "words/call-error",
+        "cuts/call-error",
+        "characters/call-error",
+        "spaces/call-error",
+        "data/call-error",
+        "data/deep-nesting",
+        "data/colliding-keys",
+    ];
+    let ids = names.map(|name| {
+        ["stdio", "http", "websocket"].map(|transport| format!("{name}/{transport}/handshake"))
+    });
     let (ids, host) = (ids.concat(), node("typescript-1/adapter.mjs"));
-    let run = test(&Vec::from_iter(["--host", &host].into_iter().chain(ids.iter().map(String::as_str))));
+    let run = test(&Vec::from_iter(
+        ["--host", &host]
+            .into_iter()
+            .chain(ids.iter().map(String::as_str)),
+    ));
     assert_sound(run.ends(1, &[]));
     for id in &ids {
         assert!(cell(&run.check(id).findings).contains("error W"), "{id}");
@@ -119,11 +184,21 @@ fn generated_cases_find_typescript_1s_leaks_on_every_transport() {
 #[ignore = "needs Node and Python"]
 fn the_sdks_complete_oauth_flows_and_connect_over_tls_and_sse() {
     for host in [node("typescript-1/adapter.mjs"), python("adapter.py")] {
-        let checks = ["oauth/flow/http/handshake", "words/call-error/https/handshake", "words/call-error/sse/handshake"];
+        let checks = [
+            "oauth/flow/http/handshake",
+            "words/call-error/https/handshake",
+            "words/call-error/sse/handshake",
+        ];
         let run = test(&[&["--host", &host, "--profile", "strict"], &checks[..]].concat());
         assert_sound(&run);
         assert_eq!(run.check(checks[0]).skipped, 0, "{}", run.text);
-        assert!(checks.iter().all(|id| run.check(id).verdict == Verdict::Leak), "{}", run.text);
+        assert!(
+            checks
+                .iter()
+                .all(|id| run.check(id).verdict == Verdict::Leak),
+            "{}",
+            run.text
+        );
     }
 }
 
@@ -131,7 +206,19 @@ fn the_sdks_complete_oauth_flows_and_connect_over_tls_and_sse() {
 #[test]
 #[ignore = "needs Node and Python"]
 fn the_redacting_wrappers_pass_the_corpus_and_a_case_of_each_check() {
-    for host in [node("typescript-1/redacted.mjs"), node("typescript-2/redacted.mjs"), python("redacted.py")] {
-        test(&["--host", &host, "--cases", "1", "/stdio/handshake", "/http/handshake"]).ends(0, &["PASS"]);
+    for host in [
+        node("typescript-1/redacted.mjs"),
+        node("typescript-2/redacted.mjs"),
+        python("redacted.py"),
+    ] {
+        test(&[
+            "--host",
+            &host,
+            "--cases",
+            "1",
+            "/stdio/handshake",
+            "/http/handshake",
+        ])
+        .ends(0, &["PASS"]);
     }
 }

@@ -13,12 +13,31 @@ rm -r "$XDG_STATE_HOME"/*"#;
 fn hostile_run() -> (Project, Run) {
     let project = Project::new();
     project.script("host", HOSTILE);
-    let files = ["--json", "report.json", "--junit", "junit.xml", "--html", "report.html"];
-    let mut command = project.command(&[&["--host", "./host", "--cases", "1", ONE_CHECK], &files[..]].concat());
-    command.env("GITHUB_ACTIONS", "true").env("GITHUB_STEP_SUMMARY", "summary.md").env("PRIVATE", "only-in-the-environment");
+    let files = [
+        "--json",
+        "report.json",
+        "--junit",
+        "junit.xml",
+        "--html",
+        "report.html",
+    ];
+    let mut command =
+        project.command(&[&["--host", "./host", "--cases", "1", ONE_CHECK], &files[..]].concat());
+    command
+        .env("GITHUB_ACTIONS", "true")
+        .env("GITHUB_STEP_SUMMARY", "summary.md")
+        .env("PRIVATE", "only-in-the-environment");
     let run = project.finish(command.output().unwrap());
-    let mut excerpts = run.ends(1, &[]).findings().into_iter().filter_map(|it| it.excerpt.as_ref());
-    assert!(excerpts.any(|it| it.before.contains("</script>]]>\0\n::error::\x1b\u{202e}")), "{}", run.text);
+    let mut excerpts = run
+        .ends(1, &[])
+        .findings()
+        .into_iter()
+        .filter_map(|it| it.excerpt.as_ref());
+    assert!(
+        excerpts.any(|it| it.before.contains("</script>]]>\0\n::error::\x1b\u{202e}")),
+        "{}",
+        run.text
+    );
     (project, run)
 }
 
@@ -28,12 +47,18 @@ fn a_hosts_text_stays_text_everywhere() {
     let files = ["junit.xml", "report.html", "summary.md"].map(|name| project.read(name));
     for text in files.iter().chain([&run.text]) {
         assert!(!text.contains(['\0', '\x1b', '\u{202e}']), "{text}");
-        assert!(!text.contains("\n::error::") && !text.contains("only-in-the-environment"), "{text}");
+        assert!(
+            !text.contains("\n::error::") && !text.contains("only-in-the-environment"),
+            "{text}"
+        );
     }
     assert!(!files[1].contains("</script>]]>"));
     assert!(run.text.starts_with("::error "), "{}", run.text);
     let junit = roxmltree::Document::parse(&files[0]).unwrap();
-    let failure = junit.descendants().find(|node| node.has_tag_name("failure")).unwrap();
+    let failure = junit
+        .descendants()
+        .find(|node| node.has_tag_name("failure"))
+        .unwrap();
     assert!(failure.text().unwrap().contains("]]>"));
 }
 
@@ -42,24 +67,62 @@ fn a_hosts_text_stays_text_everywhere() {
 fn a_browser_shows_the_page_and_runs_nothing_of_the_hosts() {
     let (project, _) = hostile_run();
     let mut browser = Command::new(std::env::var("CHROMIUM").unwrap_or("chromium".into()));
-    browser.args(["--headless", "--disable-gpu", "--no-first-run", "--disable-background-networking", "--disable-component-update", "--dump-dom"]);
-    browser.arg(format!("--user-data-dir={}", project.path("browser").display()));
+    browser.args([
+        "--headless",
+        "--disable-gpu",
+        "--no-first-run",
+        "--disable-background-networking",
+        "--disable-component-update",
+        "--dump-dom",
+    ]);
+    browser.arg(format!(
+        "--user-data-dir={}",
+        project.path("browser").display()
+    ));
     // Chromium refuses to start as root with its sandbox on.
     let owner = std::os::unix::fs::MetadataExt::uid(&project.path("host").metadata().unwrap());
     browser.args((owner == 0).then_some("--no-sandbox"));
-    let page = String::from_utf8(browser.arg(project.path("report.html")).output().unwrap().stdout).unwrap();
-    assert!(page.contains("<table") && page.contains("<mark") && page.contains("<details"), "{page}");
-    assert!(page.contains("&lt;/script&gt;]]&gt;") && !page.contains("<script") && !page.contains("<title>2<"));
+    let page = String::from_utf8(
+        browser
+            .arg(project.path("report.html"))
+            .output()
+            .unwrap()
+            .stdout,
+    )
+    .unwrap();
+    assert!(
+        page.contains("<table") && page.contains("<mark") && page.contains("<details"),
+        "{page}"
+    );
+    assert!(
+        page.contains("&lt;/script&gt;]]&gt;")
+            && !page.contains("<script")
+            && !page.contains("<title>2<")
+    );
 }
 
 #[test]
 fn the_json_report_fits_the_published_schema() {
     let project = Project::new();
-    let output = project.command(&["--reference", "--fault", "cut-before-redact", "--json", "-", "cuts/call-error/http/"]).output();
+    let output = project
+        .command(&[
+            "--reference",
+            "--fault",
+            "cut-before-redact",
+            "--json",
+            "-",
+            "cuts/call-error/http/",
+        ])
+        .output();
     let report: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
-    let schema = serde_json::from_str(&std::fs::read_to_string(format!("{ROOT}/docs/report.schema.json")).unwrap());
+    let schema = serde_json::from_str(
+        &std::fs::read_to_string(format!("{ROOT}/docs/report.schema.json")).unwrap(),
+    );
     jsonschema::validate(&schema.unwrap(), &report).unwrap();
-    assert_eq!(report["checks"].as_array().unwrap().last().unwrap()["verdict"], "leak");
+    assert_eq!(
+        report["checks"].as_array().unwrap().last().unwrap()["verdict"],
+        "leak"
+    );
 }
 
 #[test]
@@ -68,17 +131,32 @@ fn an_unwritable_path_is_refused_before_the_host_starts() {
     project.script("host", "touch started");
     project.write("file", "");
     for flag in ["--json", "--junit", "--html", "--save"] {
-        project.run(&["--host", "./host", flag, "file/below"]).ends(2, &["cannot write file/below"]);
+        project
+            .run(&["--host", "./host", flag, "file/below"])
+            .ends(2, &["cannot write file/below"]);
     }
-    project.run(&["--host", "./host", "--json", "a", "--html", "./a"]).ends(2, &["named for two files"]);
+    project
+        .run(&["--host", "./host", "--json", "a", "--html", "./a"])
+        .ends(2, &["named for two files"]);
     assert!(!project.path("started").exists());
 }
 
 #[test]
 fn compare_sets_two_runs_side_by_side() {
     let project = Project::new();
-    project.run(&["--reference", "--fault", "call-error-raw", "--json", "old.json", ONE_CHECK]);
+    project.run(&[
+        "--reference",
+        "--fault",
+        "call-error-raw",
+        "--json",
+        "old.json",
+        ONE_CHECK,
+    ]);
     project.run(&["--reference", "--json", "new.json", ONE_CHECK]);
-    project.run(&["compare", "old.json", "new.json"]).ends(0, &[ONE_CHECK, "leak", "pass"]);
-    project.run(&["compare", "old.json", "gone.json"]).ends(2, &["cannot read gone.json"]);
+    project
+        .run(&["compare", "old.json", "new.json"])
+        .ends(0, &[ONE_CHECK, "leak", "pass"]);
+    project
+        .run(&["compare", "old.json", "gone.json"])
+        .ends(2, &["cannot read gone.json"]);
 }

@@ -11,16 +11,38 @@ fn cut_case() -> String {
 #[test]
 fn a_saved_case_is_small_holds_no_credential_and_fails_again() {
     let project = Project::new();
-    let run = project.test(&[&FAULTY[..], &["--save", "new/failures", "cuts/call-error/stdio/handshake"]].concat());
-    run.ends(1, &["replay: mcpl-conform replay new/failures/cuts-call-error-stdio-handshake-"]);
+    let run = project.test(
+        &[
+            &FAULTY[..],
+            &["--save", "new/failures", "cuts/call-error/stdio/handshake"],
+        ]
+        .concat(),
+    );
+    run.ends(
+        1,
+        &["replay: mcpl-conform replay new/failures/cuts-call-error-stdio-handshake-"],
+    );
     let names = project.names_in("new/failures");
     let text = project.read(&format!("new/failures/{}", names[0]));
-    assert!(text.len() < 600 && text.starts_with("format = 1\n"), "{text}");
+    assert!(
+        text.len() < 600 && text.starts_with("format = 1\n"),
+        "{text}"
+    );
     assert!(!text.contains(&run.findings()[0].credential.as_ref().unwrap()[..8]));
 
-    project.test(&[&["replay", "new/failures", "--save", "new/failures"], &FAULTY[..]].concat()).ends(1, &["keeps the first 200"]);
+    project
+        .test(
+            &[
+                &["replay", "new/failures", "--save", "new/failures"],
+                &FAULTY[..],
+            ]
+            .concat(),
+        )
+        .ends(1, &["keeps the first 200"]);
     assert_eq!(project.names_in("new/failures"), names);
-    project.test(&["replay", "new/failures", "--reference"]).ends(0, &["PASS"]);
+    project
+        .test(&["replay", "new/failures", "--reference"])
+        .ends(0, &["PASS"]);
 }
 
 #[test]
@@ -28,24 +50,37 @@ fn a_projects_corpus_is_replayed_before_new_cases() {
     let project = Project::new();
     project.write("mcpl-corpus/mine.toml", cut_case());
     let run = project.test(&[&FAULTY[..], &["--fail-fast", "--jobs", "1"]].concat());
-    run.ends(1, &["saved/mine/stdio/handshake", "replay mcpl-corpus/mine.toml"]);
+    run.ends(
+        1,
+        &["saved/mine/stdio/handshake", "replay mcpl-corpus/mine.toml"],
+    );
 }
 
 #[test]
 fn a_case_saved_on_windows_reads_the_same() {
     let project = Project::new();
-    project.write("case.toml", format!("\u{feff}{}", cut_case().replace('\n', "\r\n")));
-    project.test(&[&["replay", "case.toml"], &FAULTY[..]].concat()).ends(1, &["15 of 20"]);
+    project.write(
+        "case.toml",
+        format!("\u{feff}{}", cut_case().replace('\n', "\r\n")),
+    );
+    project
+        .test(&[&["replay", "case.toml"], &FAULTY[..]].concat())
+        .ends(1, &["15 of 20"]);
 }
 
 #[test]
 fn a_broken_case_is_an_error_with_its_line() {
     let project = Project::new();
     let text = cut_case().replace("length =", "lenght =");
-    let line = 1 + text.lines().position(|line| line.starts_with("lenght")).unwrap();
+    let line = 1 + text
+        .lines()
+        .position(|line| line.starts_with("lenght"))
+        .unwrap();
     project.write("mcpl-corpus/bad.toml", text);
     let words = [&*format!("mcpl-corpus/bad.toml:{line}:"), "`lenght`"];
-    project.run(&["replay", "mcpl-corpus", "--reference"]).ends(2, &words);
+    project
+        .run(&["replay", "mcpl-corpus", "--reference"])
+        .ends(2, &words);
     project.run(&["--reference", ONE_CHECK]).ends(2, &words);
 }
 
@@ -53,7 +88,13 @@ fn a_broken_case_is_an_error_with_its_line() {
 fn no_case_is_no_pass() {
     let project = Project::new();
     project.write("empty/notes.txt", "");
-    project.run(&["replay", "empty", "--reference"]).ends(2, &["holds no case"]);
-    project.run(&["replay", "gone.toml", "--reference"]).ends(2, &["cannot read gone.toml"]);
-    project.run(&["--reference", "--corpus", "gone"]).ends(2, &["cannot read gone"]);
+    project
+        .run(&["replay", "empty", "--reference"])
+        .ends(2, &["holds no case"]);
+    project
+        .run(&["replay", "gone.toml", "--reference"])
+        .ends(2, &["cannot read gone.toml"]);
+    project
+        .run(&["--reference", "--corpus", "gone"])
+        .ends(2, &["cannot read gone"]);
 }

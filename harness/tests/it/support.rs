@@ -73,8 +73,13 @@ impl Project {
 
     pub fn command(&self, args: &[&str]) -> Command {
         let mut command = Command::new(BINARY);
-        command.args(args).current_dir(self.0.path()).stdin(Stdio::null());
-        command.env("TMPDIR", self.path("tmp")).env("BINARY", BINARY);
+        command
+            .args(args)
+            .current_dir(self.0.path())
+            .stdin(Stdio::null());
+        command
+            .env("TMPDIR", self.path("tmp"))
+            .env("BINARY", BINARY);
         command.env_remove("GITHUB_ACTIONS").env("NO_COLOR", "1");
         command
     }
@@ -85,7 +90,11 @@ impl Project {
 
     /// As `run`, with a JSON report, and a fixed seed unless one is given.
     pub fn test(&self, args: &[&str]) -> Run {
-        let seed: &[&str] = if args.contains(&"--seed") { &[] } else { &["--seed", "1"] };
+        let seed: &[&str] = if args.contains(&"--seed") {
+            &[]
+        } else {
+            &["--seed", "1"]
+        };
         self.run(&[args, seed, &["--json", "report.json"]].concat())
     }
 
@@ -93,10 +102,14 @@ impl Project {
     pub fn finish(&self, output: Output) -> Run {
         let text = String::from_utf8([output.stdout, output.stderr].concat()).unwrap();
         assert_eq!(self.names_in("tmp"), [""; 0], "{text}");
-        let report = fs::read(self.path("report.json")).map(|json| serde_json::from_slice(&json).unwrap());
+        let report =
+            fs::read(self.path("report.json")).map(|json| serde_json::from_slice(&json).unwrap());
         let _ = fs::remove_file(self.path("report.json"));
         Run {
-            code: output.status.code().unwrap_or_else(|| panic!("{}: {text}", output.status)),
+            code: output
+                .status
+                .code()
+                .unwrap_or_else(|| panic!("{}: {text}", output.status)),
             text,
             report: report.unwrap_or_default(),
         }
@@ -105,7 +118,9 @@ impl Project {
 
 pub fn names_in(folder: &Path) -> Vec<String> {
     let entries = fs::read_dir(folder).unwrap();
-    let mut names: Vec<_> = entries.map(|entry| entry.unwrap().file_name().into_string().unwrap()).collect();
+    let mut names: Vec<_> = entries
+        .map(|entry| entry.unwrap().file_name().into_string().unwrap())
+        .collect();
     names.sort();
     names
 }
@@ -123,7 +138,11 @@ impl Run {
 
     #[track_caller]
     pub fn check(&self, id: &str) -> &CheckResult {
-        let found = self.report.checks.iter().find(|check| check.id.starts_with(id));
+        let found = self
+            .report
+            .checks
+            .iter()
+            .find(|check| check.id.starts_with(id));
         found.unwrap_or_else(|| panic!("no {id} in:\n{}", self.text))
     }
 
@@ -132,6 +151,10 @@ impl Run {
     }
 
     pub fn verdicts(&self) -> Vec<(String, Verdict)> {
-        self.report.checks.iter().map(|check| (check.id.clone(), check.verdict)).collect()
+        self.report
+            .checks
+            .iter()
+            .map(|check| (check.id.clone(), check.verdict))
+            .collect()
     }
 }

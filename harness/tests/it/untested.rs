@@ -13,7 +13,8 @@ fn a_host_that_gives_the_checks_nothing_to_test_is_an_error() {
     ] {
         let run = test(&["--host", &reference(fault), ONE_CHECK]);
         run.ends(2, &["a pass would prove nothing", advice]);
-        crate::support::run(&["doctor", "--host", &reference(fault)]).ends(2, &["ok: it starts", advice]);
+        crate::support::run(&["doctor", "--host", &reference(fault)])
+            .ends(2, &["ok: it starts", advice]);
     }
 }
 
@@ -23,15 +24,26 @@ fn a_command_that_is_no_host_is_an_error() {
     project.write("mcpl-conform.toml", "timeouts.startup-ms = 500");
     project.script("silent", "cat > /dev/null");
     project.script("chatty", "echo usage: chatty FILE >&2; exit 3");
-    project.script("wrong", r#"read -r line; echo '{"reply":1,"ok":{"transports":["http"]}}'; cat > /dev/null"#);
+    project.script(
+        "wrong",
+        r#"read -r line; echo '{"reply":1,"ok":{"transports":["http"]}}'; cat > /dev/null"#,
+    );
     for (host, words) in [
         ("./missing", ["cannot start `./missing`", "check the path"]),
         ("./silent", ["did not reply to `hello`", "flush stdout"]),
         ("./chatty", ["exited with code 3", "usage: chatty FILE"]),
-        ("./wrong", [r#"{"transports":["http"]}"#, "docs/host-protocol.md"]),
+        (
+            "./wrong",
+            [r#"{"transports":["http"]}"#, "docs/host-protocol.md"],
+        ),
     ] {
         let run = project.test(&["--host", host]);
-        assert!(run.ends(2, &words).verdicts().iter().all(|(_, verdict)| *verdict != Verdict::Pass));
+        assert!(
+            run.ends(2, &words)
+                .verdicts()
+                .iter()
+                .all(|(_, verdict)| *verdict != Verdict::Pass)
+        );
         project.run(&["doctor", "--host", host]).ends(2, &words);
     }
 }
@@ -39,7 +51,11 @@ fn a_command_that_is_no_host_is_an_error() {
 #[test]
 fn doctor_is_content_with_a_sound_host() {
     let run = run(&["doctor", "--reference"]);
-    assert!(!run.ends(0, &["a call succeeds: stdio/handshake", "ready"]).text.contains("warning"));
+    assert!(
+        !run.ends(0, &["a call succeeds: stdio/handshake", "ready"])
+            .text
+            .contains("warning")
+    );
 }
 
 #[test]
@@ -49,7 +65,15 @@ fn checks_that_are_all_skipped_are_no_pass() {
 
 #[test]
 fn a_profile_whose_own_rows_are_all_skipped_is_no_pass() {
-    let args = ["--reference", "--variant", "refuses-userinfo", "--profile", "mcpl", "short-userinfo", ONE_CHECK];
+    let args = [
+        "--reference",
+        "--variant",
+        "refuses-userinfo",
+        "--profile",
+        "mcpl",
+        "short-userinfo",
+        ONE_CHECK,
+    ];
     test(&args).ends(2, &["none of the `mcpl` profile's own rows"]);
 }
 

@@ -37,8 +37,18 @@ const STEPS: &str = "{ op = 'connect' }, { op = 'call', ms = 1500 }";
 const LATE_STEPS: &str = "{ op = 'connect' }, { op = 'call', name = 'slow', ms = 200, expect = 'timeout' }, \
     { op = 'await', name = 'held' }, { op = 'call' }, { op = 'call', name = 'release' }, { op = 'call' }";
 
-const fn on(transport: &'static str, name: &'static str, tables: &'static [&'static str], cells: &'static str) -> Situation {
-    Situation { name, transport, tables, cells }
+const fn on(
+    transport: &'static str,
+    name: &'static str,
+    tables: &'static [&'static str],
+    cells: &'static str,
+) -> Situation {
+    Situation {
+        name,
+        transport,
+        tables,
+        cells,
+    }
 }
 
 #[rustfmt::skip]
@@ -101,8 +111,16 @@ impl Situation {
 
     pub fn case(&self) -> String {
         let (transport, tables) = (self.transport, self.tables.join("\n"));
-        let steps = if tables.contains(LATE) { LATE_STEPS } else { STEPS };
-        let proof = if tables.contains("script.rule") { "{ delivered-or-skip = 'the host avoided it' }" } else { "'settled'" };
+        let steps = if tables.contains(LATE) {
+            LATE_STEPS
+        } else {
+            STEPS
+        };
+        let proof = if tables.contains("script.rule") {
+            "{ delivered-or-skip = 'the host avoided it' }"
+        } else {
+            "'settled'"
+        };
         format!(
             "format = 1\ntransport = '{transport}'\nera = 'handshake'\nproof = {proof}\nstep = [{steps}]\n\
              [[credential]]\nname = 'secret'\nlength = 40\n{tables}\n"
