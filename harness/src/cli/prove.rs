@@ -67,7 +67,8 @@ pub(super) fn red_first(args: &RedFirstArgs) -> Result<Exit, Error> {
         })
     });
     let proof = Proof::new(rows.collect());
-    if has_problems && proof.exit() != Exit::Failed {
+    // A table that says the proof holds must not be pasted from such a run.
+    if has_problems && proof.exit() == Exit::Passed {
         return Ok(Exit::Untested);
     }
     print(&proof.table())?;

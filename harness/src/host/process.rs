@@ -60,7 +60,7 @@ impl Process {
                 "the host's reply to `{op}` can't be read; {flaw}; {SEE_PROTOCOL}"
             ))
         };
-        let mut time_is_up = pin!(sleep(deadline));
+        let watch = records.stopwatch();
         loop {
             if let Some(reply) = self.lines.reply.take() {
                 // What it wrote to stderr before it replied belongs to this operation.
@@ -68,12 +68,13 @@ impl Process {
                     .drain_stderr(|sink, bytes| records.write(sink, bytes));
                 return reply.map_err(broken);
             }
-            if self.advance(time_is_up.as_mut(), records).await?.is_some() {
+            let Some(left) = deadline.checked_sub(watch.elapsed(records)) else {
                 return Err(self
                     .lines
                     .near_miss()
                     .map_or(Breakdown::Late(deadline), broken));
-            }
+            };
+            self.advance(sleep(left), records).await?;
         }
     }
 

@@ -5,24 +5,24 @@
 
 mod files;
 pub(crate) mod json_text;
+mod sightings;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
-use mcpl_conform_suites::MARKER;
 use mcpl_conform_suites::credential::Credential;
-use memchr::memmem;
 
-use crate::detect::{Detector, Match, Secret, Stream};
+use crate::detect::{Match, Secret, Stream};
 use crate::report::Sink;
 use crate::report::text::keep_ends;
+use crate::stop::Stop;
 use files::Files;
 use json_text::Role;
+use sightings::Sightings;
 
 /// The most that a host may write in one case: to its streams, and again to its files.
 const OUTPUT_LIMIT: u64 = 256 << 20;
-/// How much of the end of each sink is kept for the current case.
-const RECENT_BYTES: usize = 32 << 10;
 const LAST_LINES: usize = 6;
 /// Below this much evidence, a large enough text holds a match by chance.
 const CERTAIN_BITS: f64 = 64.0;
@@ -66,22 +66,24 @@ pub(crate) struct Recorder {
     pub(crate) warnings: Warnings,
 }
 
-#[derive(Default)]
-struct Sightings {
-    detector: Detector,
-    /// For each watched secret, its execution and its place among that one's credentials.
-    owners: Vec<(usize, usize)>,
-    /// For each execution.
-    hits: Vec<Vec<Hit>>,
-    is_in_case: bool,
-    has_marker: bool,
-    recent: BTreeMap<Sink, Vec<u8>>,
+/// Measures a host's time, which leaves out what the harness spends searching its output.
+pub(crate) struct Stopwatch {
+    started: Instant,
+    searched: Duration,
+}
+
+impl Stopwatch {
+    pub(crate) fn elapsed(&self, records: &Recorder) -> Duration {
+        self.started
+            .elapsed()
+            .saturating_sub(records.sightings.searched.saturating_sub(self.searched))
+    }
 }
 
 impl Recorder {
-    pub(crate) fn new(scratch: PathBuf, logs: &[PathBuf]) -> Self {
+    pub(crate) fn new(scratch: PathBuf, logs: &[PathBuf], stop: &Stop) -> Self {
         Self {
-            sightings: Sightings::default(),
+            sightings: Sightings::new(stop),
             stdout: Stream::default(),
             stderr: Stream::default(),
             files: Files::new(scratch, logs),
@@ -98,25 +100,25 @@ impl Recorder {
 
     /// Starts the next execution, and watches its credentials from now on.
     pub(crate) fn begin_case(&mut self, credentials: &[Credential]) {
-        let sightings = &mut self.sightings;
-        for (index, credential) in credentials.iter().enumerate() {
-            sightings.detector.watch(&secret_of(credential));
-            sightings.owners.push((sightings.hits.len(), index));
-        }
-        sightings.hits.push(Vec::new());
-        sightings.recent.values_mut().for_each(Vec::clear);
-        (sightings.is_in_case, sightings.has_marker, self.written) = (true, false, 0);
+        self.sightings.begin_case(credentials);
+        self.written = 0;
     }
 
     /// What the current execution has leaked so far.
     pub(crate) fn end_case(&mut self) -> &[Hit] {
-        self.sightings.is_in_case = false;
-        self.sightings.hits.last().map_or(&[], Vec::as_slice)
+        self.sightings.end_case()
     }
 
     /// What each execution has leaked, in order.
     pub(crate) fn into_hits(self) -> Vec<Vec<Hit>> {
         self.sightings.hits
+    }
+
+    pub(crate) fn stopwatch(&self) -> Stopwatch {
+        Stopwatch {
+            started: Instant::now(),
+            searched: self.sightings.searched,
+        }
     }
 
     /// Searches the next bytes of stdout or stderr.
@@ -184,7 +186,10 @@ impl Recorder {
 
     /// Fails once some of the host's output can't be searched.
     pub(crate) fn within_limits(&self) -> Result<(), String> {
-        self.failure.clone().map_or(Ok(()), Err)
+        self.failure
+            .clone()
+            .or_else(|| self.sightings.shortfall())
+            .map_or(Ok(()), Err)
     }
 
     pub(crate) fn warn(&mut self, topic: &'static str, text: impl Into<String>) {
@@ -216,52 +221,5 @@ impl Recorder {
             .collect();
         let last = &lines[lines.len().saturating_sub(LAST_LINES)..];
         last.iter().map(|line| keep_ends(line, 200, 0)).collect()
-    }
-}
-
-impl Sightings {
-    /// Searches bytes, and keeps their end.
-    fn feed(
-        &mut self,
-        sink: Sink,
-        stream: &mut Stream,
-        bytes: &[u8],
-        locate: impl Fn(&Match) -> String,
-    ) {
-        let recent = self.recent.entry(sink).or_default();
-        recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
-        if recent.len() > 2 * RECENT_BYTES {
-            recent.drain(..recent.len() - RECENT_BYTES);
-        }
-        self.search(sink, stream, bytes, locate);
-    }
-
-    fn search(
-        &mut self,
-        sink: Sink,
-        stream: &mut Stream,
-        bytes: &[u8],
-        locate: impl Fn(&Match) -> String,
-    ) {
-        self.has_marker = self.has_marker || memmem::find(bytes, MARKER.as_bytes()).is_some();
-        for found in stream.feed(&self.detector, bytes) {
-            let (execution, credential) = self.owners[found.secret.index()];
-            let is_late = !self.is_in_case || execution + 1 < self.hits.len();
-            let hits = &mut self.hits[execution];
-            let earlier = hits
-                .iter()
-                .position(|hit| (hit.credential, hit.sink) == (credential, sink));
-            if earlier.is_some_and(|at| !found.outranks(&hits[at].found)) {
-                continue;
-            }
-            earlier.map(|at| hits.remove(at));
-            hits.push(Hit {
-                credential,
-                sink,
-                location: locate(&found),
-                found,
-                is_late,
-            });
-        }
     }
 }

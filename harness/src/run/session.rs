@@ -68,7 +68,7 @@ impl Session {
         profile: Profile,
     ) -> Result<Self, String> {
         let (launch, scratch) = (&settings.launch, folder.scratch()?);
-        let mut records = Recorder::new(scratch.searched(), &launch.logs);
+        let mut records = Recorder::new(scratch.searched(), &launch.logs, &settings.stop);
         let mut driver = Driver::start(launch, &scratch, &settings.stop)?;
         let hello = driver
             .hello(profile, launch.timeouts.startup, &mut records)

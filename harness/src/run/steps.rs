@@ -169,14 +169,15 @@ impl Performance<'_> {
         request["op"] = op.into();
         self.conduct.last_op = op;
         let grace = self.timeouts.grace * self.factor(false);
-        let started = Instant::now();
+        let watch = self.records.stopwatch();
         let reply = self
             .driver
             .ask(request, limit + grace, self.records)
             .await?;
-        match started.elapsed().checked_sub(limit) {
+        let took = watch.elapsed(self.records);
+        match took.checked_sub(limit) {
             Some(over) if over < TIMER_SLACK => self.conduct.has_timed_out = true,
-            _ => self.conduct.slowest = self.conduct.slowest.max(started.elapsed()),
+            _ => self.conduct.slowest = self.conduct.slowest.max(took),
         }
 
         let sink = match reply.answer {

@@ -149,14 +149,23 @@ fn grandchildren_that_hold_its_pipes_neither_hold_up_nor_outlive_the_run() {
 fn output_past_the_limit_is_never_a_pass() {
     for flood in [
         "yes 'a line of the log, which is over soon' >&2",
-        "cat /dev/zero",
-        "printf '{'; cat /dev/zero",
+        r"yes x | tr -d '\n'",
+        r"printf '{'; yes x | tr -d '\n'",
     ] {
         assert_verdict(
-            test_patiently(flood).ends(2, &["256 MiB"]),
+            test_patiently(flood).ends(2, &["in one case, which is the limit"]),
             Verdict::Inconclusive,
         );
     }
+}
+
+#[test]
+fn output_that_is_slow_to_search_is_not_the_hosts_stall() {
+    let run = test("cat /dev/urandom >&2");
+    assert_verdict(
+        run.ends(2, &["than can be searched"]),
+        Verdict::Inconclusive,
+    );
 }
 
 #[test]

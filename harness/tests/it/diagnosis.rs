@@ -61,7 +61,7 @@ fn the_known_failures_are_named() {
             "c09-colliding-keys",
             "quadratic-numbering",
             Kind::Stall,
-            &["16,384"],
+            &["copies of the credential in an error's data"],
         ),
         (
             "c22-reconnects-end",

@@ -11,7 +11,7 @@ fn a_host_that_gives_the_checks_nothing_to_test_is_an_error() {
         ("swallows-errors", "report every error"),
         ("drops-credentials", "never reached the server"),
     ] {
-        let run = test(&["--host", &reference(fault), ONE_CHECK]);
+        let run = test(&["--host", &reference(fault), "quiet/success/http/handshake"]);
         run.ends(2, &["a pass would prove nothing", advice]);
         crate::support::run(&["doctor", "--host", &reference(fault)])
             .ends(2, &["ok: it starts", advice]);

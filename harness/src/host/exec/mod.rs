@@ -10,6 +10,7 @@ use mcpl_conform_fake_servers::{Era, template::Form};
 use mcpl_conform_suites::Case;
 use mcpl_conform_suites::case::{Op, Outcome, Step};
 use serde_json::{Value, json};
+use tokio::time::timeout;
 
 use super::Breakdown;
 use super::child::{Child, Environment};
@@ -110,23 +111,27 @@ impl Exec {
     ) -> Result<Reply, Breakdown> {
         let mut child = self.launch(tool).map_err(Breakdown::Unusable)?;
         child.close_stdin();
+        let watch = records.stopwatch();
         let exit = async {
             loop {
                 records.within_limits().map_err(Breakdown::Unusable)?;
-                match child.status() {
-                    Some(status) => return Ok(status),
-                    None => {
-                        child
-                            .advance(|sink, bytes| records.write(sink, bytes))
-                            .await
-                    }
+                if let Some(status) = child.status() {
+                    return Ok(status);
                 }
+                let left = deadline
+                    .checked_sub(watch.elapsed(records))
+                    .ok_or(Breakdown::Late(deadline))?;
+                let _ = timeout(
+                    left,
+                    child.advance(|sink, bytes| records.write(sink, bytes)),
+                )
+                .await;
             }
         };
         let exit = tokio::select! {
-            exit = exit => exit,
-            () = tokio::time::sleep(deadline) => Err(Breakdown::Late(deadline)),
+            biased;
             () = self.stop.requested() => Err(Breakdown::Interrupted),
+            exit = exit => exit,
         };
         child.end(|sink, bytes| records.write(sink, bytes)).await;
         let status = exit?;

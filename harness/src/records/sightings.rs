@@ -1,0 +1,137 @@
+//! The credentials that a host process was given, and the best match of each in each sink.
+
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use mcpl_conform_suites::MARKER;
+use mcpl_conform_suites::credential::Credential;
+use memchr::memmem;
+
+use super::{Hit, secret_of};
+use crate::detect::{Detector, Match, Stream};
+use crate::report::Sink;
+use crate::report::text::seconds;
+use crate::stop::Stop;
+
+/// How much of the end of each sink is kept for the current case.
+const RECENT_BYTES: usize = 32 << 10;
+/// The longest that one case's output is searched. Random bytes cost forty times what logs do.
+const SEARCH_LIMIT: Duration = Duration::from_secs(10);
+/// The same after Ctrl-C.
+const HURRIED_SEARCH_LIMIT: Duration = Duration::from_millis(200);
+/// How much is searched between two looks at the clock.
+const PIECE_BYTES: usize = 1 << 20;
+
+#[derive(Default)]
+pub(super) struct Sightings {
+    detector: Detector,
+    /// For each watched secret, its execution and its place among that one's credentials.
+    owners: Vec<(usize, usize)>,
+    /// For each execution.
+    pub(super) hits: Vec<Vec<Hit>>,
+    is_in_case: bool,
+    pub(super) has_marker: bool,
+    pub(super) recent: BTreeMap<Sink, Vec<u8>>,
+    /// The time spent on the current case's output.
+    pub(super) searched: Duration,
+    has_passed_over: bool,
+    stop: Stop,
+}
+
+impl Sightings {
+    pub(super) fn new(stop: &Stop) -> Self {
+        Self {
+            stop: stop.clone(),
+            ..Self::default()
+        }
+    }
+
+    pub(super) fn begin_case(&mut self, credentials: &[Credential]) {
+        for (index, credential) in credentials.iter().enumerate() {
+            self.detector.watch(&secret_of(credential));
+            self.owners.push((self.hits.len(), index));
+        }
+        self.hits.push(Vec::new());
+        self.recent.values_mut().for_each(Vec::clear);
+        (self.is_in_case, self.has_marker, self.searched) = (true, false, Duration::ZERO);
+    }
+
+    pub(super) fn end_case(&mut self) -> &[Hit] {
+        self.is_in_case = false;
+        self.hits.last().map_or(&[], Vec::as_slice)
+    }
+
+    /// Why some output was not searched, if any was not.
+    pub(super) fn shortfall(&self) -> Option<String> {
+        let limit = seconds(SEARCH_LIMIT);
+        self.has_passed_over.then(|| match self.stop.is_requested() {
+            true => "the run was interrupted before all output was searched".into(),
+            false => format!("the host wrote more than can be searched within {limit} in one case, which is the limit"),
+        })
+    }
+
+    /// Searches bytes, and keeps their end.
+    pub(super) fn feed(
+        &mut self,
+        sink: Sink,
+        stream: &mut Stream,
+        bytes: &[u8],
+        locate: impl Fn(&Match) -> String,
+    ) {
+        let recent = self.recent.entry(sink).or_default();
+        recent.extend_from_slice(&bytes[bytes.len().saturating_sub(RECENT_BYTES)..]);
+        if recent.len() > 2 * RECENT_BYTES {
+            recent.drain(..recent.len() - RECENT_BYTES);
+        }
+        self.search(sink, stream, bytes, locate);
+    }
+
+    pub(super) fn search(
+        &mut self,
+        sink: Sink,
+        stream: &mut Stream,
+        bytes: &[u8],
+        locate: impl Fn(&Match) -> String,
+    ) {
+        self.has_marker = self.has_marker || memmem::find(bytes, MARKER.as_bytes()).is_some();
+        for piece in bytes.chunks(PIECE_BYTES) {
+            let limit = if self.stop.is_requested() {
+                HURRIED_SEARCH_LIMIT
+            } else {
+                SEARCH_LIMIT
+            };
+            if self.searched > limit {
+                self.has_passed_over = true;
+                return;
+            }
+            let started = Instant::now();
+            for found in stream.feed(&self.detector, piece) {
+                self.note(sink, found, &locate);
+            }
+            self.searched += started.elapsed();
+        }
+    }
+
+    fn note(&mut self, sink: Sink, found: Match, locate: impl Fn(&Match) -> String) {
+        let (execution, credential) = self.owners[found.secret.index()];
+        let is_late = !self.is_in_case || execution + 1 < self.hits.len();
+        let hits = &mut self.hits[execution];
+        if let Some(at) = hits
+            .iter()
+            .position(|hit| (hit.credential, hit.sink) == (credential, sink))
+        {
+            if !found.outranks(&hits[at].found) {
+                return;
+            }
+            hits.remove(at);
+        }
+        let location = locate(&found);
+        hits.push(Hit {
+            credential,
+            sink,
+            location,
+            found,
+            is_late,
+        });
+    }
+}
