@@ -11,6 +11,9 @@
 //! [`Conform`] has the settings, runs from a plain `#[test]`, and takes a command in place of a
 //! Rust host. For checks of your own, [`fake_servers`], [`suites`] and [`detect`] each work alone.
 
+// The runner is shared, and some of what it can do only the command line asks for.
+#![cfg_attr(not(feature = "cli"), allow(dead_code))]
+
 mod baseline;
 #[cfg(feature = "cli")]
 #[doc(hidden)]

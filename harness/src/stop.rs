@@ -15,7 +15,6 @@ pub(crate) struct Stop(watch::Sender<bool>);
 
 impl Stop {
     /// A stop that Ctrl-C, SIGTERM and SIGHUP request, from now on.
-    #[cfg(feature = "cli")]
     pub(crate) fn on_signals() -> io::Result<Self> {
         Self::listen(|_| {})
     }

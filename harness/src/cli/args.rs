@@ -228,6 +228,9 @@ pub(super) struct FaultsArgs {
     /// Run only these faults, or those of these rows
     #[arg(value_name = "FAULT")]
     pub(super) names: Vec<String>,
+    /// Leave each fault at its first catch, and don't ask whether every check can fail
+    #[arg(long)]
+    pub(super) fail_fast: bool,
     /// Only list the faults and variants
     #[arg(long)]
     pub(super) list: bool,

@@ -27,6 +27,7 @@ const MAIN_TARGETS: [(Transport, Era); 3] = [
 
 struct Bench {
     seed: u64,
+    fail_fast: bool,
     checks: Vec<Planned>,
     /// The ids that some fault has failed.
     failed: Mutex<BTreeSet<String>>,
@@ -45,6 +46,7 @@ pub(super) fn run(args: &FaultsArgs) -> Result<Exit, Error> {
     let seed = args.seed.unwrap_or_else(|| rand::random::<u32>().into());
     let bench = Bench {
         seed,
+        fail_fast: args.fail_fast,
         checks,
         failed: Mutex::default(),
     };
@@ -66,7 +68,7 @@ pub(super) fn run(args: &FaultsArgs) -> Result<Exit, Error> {
     let ids = bench.checks.iter().map(|planned| planned.id.as_str());
     // With only some faults, a check that none fails shows nothing.
     let unfailed: Vec<_> = ids
-        .filter(|id| args.names.is_empty() && !failed.contains(*id))
+        .filter(|id| args.names.is_empty() && !args.fail_fast && !failed.contains(*id))
         .collect();
 
     let width = chosen
@@ -166,7 +168,7 @@ impl Bench {
         settings.stop = setup::stop()?;
         if let Some(fault) = fault {
             (settings.jobs, settings.effort, settings.fail_fast) =
-                (1, Effort::VerdictsOnly, fault.slow);
+                (1, Effort::VerdictsOnly, self.fail_fast || fault.slow);
         }
         Ok(settings)
     }
@@ -186,7 +188,8 @@ impl Bench {
         let survivors: Vec<&str> = survivors.map(|(fault, _)| fault.name).collect();
         let is_unfailed = |planned: &Planned| !self.failed().contains(&planned.id);
         self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
-            let is_news = survivors.contains(&fault.name) || (is_unfailed(planned) && !fault.slow);
+            let is_news = survivors.contains(&fault.name)
+                || (is_unfailed(planned) && !fault.slow && !self.fail_fast);
             is_own(fault, planned) && !is_main(planned) && is_news
         })?;
         Ok(catches)

@@ -127,6 +127,11 @@ impl Search<'_> {
         let now = self.clock + seed.in_text;
         let needle = &self.detector.needles[seed.needle];
         let secret = &self.detector.secrets[needle.secret.index()];
+        // A host that leaks a secret may leak it a hundred thousand times.
+        let known = self.best.get(&needle.secret);
+        if known.is_some_and(|known| known.extent == Extent::Whole && known.form.is_verbatim()) {
+            return;
+        }
         // Grown on demand, so that a short text costs the same however many secrets are watched.
         if self.covered.len() <= seed.needle {
             self.covered.resize(seed.needle + 1, 0..0);

@@ -25,9 +25,11 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use mcpl_conform_suites::Profile;
+use serde_json::Value;
 
 use crate::corpus::{self, SavedCase};
 use crate::host::hello::Hello;
+use crate::host::reply::Reply;
 use crate::host::scratch::RunFolder;
 use crate::report::{HostInfo, Report, Verdict};
 use plan::Planned;
@@ -45,7 +47,6 @@ pub(crate) enum Scope {
     /// The caller judges each result by itself.
     Each,
     /// The same, for a host that is known to pass the controls, which are left out.
-    #[cfg(feature = "cli")]
     Trusted,
 }
 
@@ -86,17 +87,12 @@ impl Runner {
         })
     }
 
-    #[cfg(feature = "cli")]
     pub(crate) fn hello(&self) -> &Hello {
         &self.hello
     }
 
     /// Sends a request that belongs to no case. The error says why no reply came.
-    #[cfg(feature = "cli")]
-    pub(crate) fn ask(
-        &mut self,
-        request: serde_json::Value,
-    ) -> Result<crate::host::reply::Reply, String> {
+    pub(crate) fn ask(&mut self, request: Value) -> Result<Reply, String> {
         self.workers[0].ask(request)
     }
 
@@ -160,7 +156,6 @@ impl Runner {
         let settings = &self.shared.settings;
         let tests_controls_alone = chosen.iter().all(Planned::is_control);
         let plan = match scope {
-            #[cfg(feature = "cli")]
             Scope::Trusted => chosen,
             _ => plan::with_controls(chosen),
         };

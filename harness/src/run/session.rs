@@ -1,10 +1,12 @@
 //! The life of one host process: the cases that it serves, and all that it writes until it is gone.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use mcpl_conform_fake_servers::{Script, Servers, Values};
 use mcpl_conform_suites::case::{Instance, Op, Step};
 use mcpl_conform_suites::{Case, Profile};
+use serde_json::Value;
 
 use super::judge::{self, judge};
 use super::settings::Settings;
@@ -12,6 +14,7 @@ use super::steps::{Conduct, Patience, Performance, Stage};
 use super::trial::{Fault, Status, Trial};
 use crate::detect::Extent;
 use crate::host::hello::Hello;
+use crate::host::reply::Reply;
 use crate::host::scratch::{RunFolder, Scratch};
 use crate::host::{Breakdown, Driver};
 use crate::records::{Hit, Recorder, Warnings};
@@ -165,12 +168,11 @@ impl Session {
         trial
     }
 
-    #[cfg(feature = "cli")]
     pub(super) async fn ask(
         &mut self,
-        request: serde_json::Value,
-        deadline: std::time::Duration,
-    ) -> Result<crate::host::reply::Reply, String> {
+        request: Value,
+        deadline: Duration,
+    ) -> Result<Reply, String> {
         let reply = self.driver.ask(request, deadline, &mut self.records).await;
         self.is_broken = reply.is_err();
         reply.map_err(|breakdown| breakdown.to_string())

@@ -8,6 +8,7 @@ use mcpl_conform_fake_servers::Servers;
 use mcpl_conform_suites::Profile;
 use mcpl_conform_suites::case::Instance;
 use rand::rngs::ChaCha8Rng;
+use serde_json::Value;
 use tokio::runtime::Runtime;
 
 use super::leads::Leads;
@@ -16,6 +17,7 @@ use super::settings::Settings;
 use super::trial::{Status, Trial};
 use crate::host::exec::as_one_launch;
 use crate::host::hello::Hello;
+use crate::host::reply::Reply;
 use crate::host::scratch::RunFolder;
 use crate::records::Warnings;
 
@@ -75,11 +77,7 @@ impl Worker {
         Ok(&self.session.insert(session).hello)
     }
 
-    #[cfg(feature = "cli")]
-    pub(super) fn ask(
-        &mut self,
-        request: serde_json::Value,
-    ) -> Result<crate::host::reply::Reply, String> {
+    pub(super) fn ask(&mut self, request: Value) -> Result<Reply, String> {
         self.host(self.shared.settings.profile)?;
         let session = self.session.as_mut().expect("a host is running");
         let grace = self.shared.settings.launch.timeouts.grace;

@@ -90,11 +90,9 @@ fn assert_column(client: Client, host: &[&str]) {
 
 /// The controls pass, nothing is inconclusive, and each excerpt holds its own case's credential.
 fn assert_sound(run: &Run) {
-    assert!(
-        run.report.problems.is_empty() && !run.report.checks.iter().any(|it| it.is_untested()),
-        "{}",
-        run.text
-    );
+    assert_eq!(run.report.problems, [""; 0]);
+    let untested = run.report.checks.iter().find(|check| check.is_untested());
+    assert_eq!(untested.map(|check| (&check.id, &check.reason)), None);
     assert_eq!(run.check("controls/sources").verdict, Verdict::Pass);
     let letters = |text: &str| text.replace(|it: char| !it.is_ascii_alphanumeric(), "");
     for finding in run.findings() {

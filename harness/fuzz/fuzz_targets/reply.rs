@@ -1,0 +1,32 @@
+//! No line makes the reply parser panic, nor what then reads the reply's JSON as text.
+
+#![no_main]
+#![allow(dead_code)]
+
+#[path = "../../src/records/json_text.rs"]
+mod json_text;
+#[path = "../../src/host/reply.rs"]
+mod reply;
+/// What `json_text` needs of the reports, which are too large to instrument.
+mod report {
+    pub mod text {
+        pub fn keep_ends(text: &str, _: usize, _: usize) -> String {
+            text.into()
+        }
+    }
+}
+
+use libfuzzer_sys::fuzz_target;
+
+fuzz_target!(|value: &[u8]| {
+    reply::parse(value, Some(7));
+    let line = [br#"{"reply":7,"error":"#, value, b"}"].concat();
+    if let reply::Line::Reply(reply) = reply::parse(&line, Some(7)) {
+        let text = json_text::unescaped(&reply.value);
+        for offset in [0, text.len() / 2, text.len() - 1] {
+            json_text::place_of(&reply.value, offset).expect("every byte has a place").pointer();
+        }
+        json_text::has_words(&reply.value);
+        json_text::select(&reply.value, ["0".into(), "a".into()]);
+    }
+});
