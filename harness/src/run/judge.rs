@@ -1,6 +1,6 @@
 //! Decides whether a case was exercised. A pass is earned only by what the server witnessed.
 
-use mcpl_conform_fake_servers::{Played, Presented, Transcript};
+use mcpl_conform_fake_servers::{Era, Played, Presented, Transcript};
 use mcpl_conform_suites::Case;
 use mcpl_conform_suites::case::{Instance, Proof};
 use mcpl_conform_suites::credential::{Credential, Source};
@@ -24,6 +24,16 @@ pub(super) fn judge(
     }
     if let Some(failure) = &conduct.needless_failure {
         return Status::Inconclusive(failure.clone());
+    }
+    // A stateless server needs no request until the host has something to ask.
+    let is_unprovoked = transcript
+        .rules
+        .iter()
+        .all(|played| *played == Played::NotReached);
+    let has_kept_silent =
+        !conduct.has_asked && !conduct.has_failed && transcript.methods.is_empty();
+    if case.era == Era::Stateless && has_kept_silent && is_unprovoked {
+        return Status::Skipped("the host connects without server/discover".into());
     }
     if let Some(event) = &conduct.missed {
         return Status::Inconclusive(format!(

@@ -47,6 +47,8 @@ pub(super) struct Conduct {
     pub(super) missed: Option<String>,
     /// The error of a failed `connect`, where that ended the case.
     pub(super) failed_connect: Option<String>,
+    /// Whether it was told to send a request of its own.
+    pub(super) has_asked: bool,
     pub(super) has_failed: bool,
     pub(super) has_timed_out: bool,
     /// A reply that is not as it must be, if the server's words were delivered.
@@ -144,6 +146,7 @@ impl Performance<'_> {
         if matches!(op, "connect" | "config") && !self.open.contains(&conn) {
             self.open.push(conn.clone());
         }
+        self.conduct.has_asked |= matches!(step.op, Op::List | Op::Call | Op::Request);
         request["conn"] = conn.into();
         if op != "config" {
             request["timeoutMs"] = (limit.as_millis() as u64).into();

@@ -42,6 +42,9 @@ fn a_host_that_is_correct_but_different_passes() {
             "corpus/",
             "words/*/http/handshake",
             "stderr",
+            "negotiation/*/stateless",
+            "quiet/failure/*/stateless",
+            "unfinished-handshake",
         ]);
         run.ends(0, &["PASS"]);
         assert_eq!(
