@@ -269,6 +269,7 @@ impl Check {
         let mut draw = Draw::new(self.transport, self.era, choices, limits);
         let mut case = self.run_generator(&mut draw);
         case.about = format!("{}: {}", self.name(), self.about());
+        case.hurry_refused_posts();
         case.rows = self.rows();
         case.profile = self.suite.profile;
         (case, draw.knobs)

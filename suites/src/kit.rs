@@ -219,6 +219,17 @@ impl Case {
         self.configure(|config| config.reconnect_ms = Some(RECONNECT_MS))
     }
 
+    /// On HTTP+SSE a client may only log that a POST was refused, and wait on for its answer.
+    pub(crate) fn hurry_refused_posts(&mut self) {
+        let is_refusal = |action: &Action| matches!(action, Action::Http { .. });
+        if self.transport == Transport::Sse && self.script.actions().any(is_refusal) {
+            let asks = |step: &&mut Step| matches!(step.op, Op::Connect | Op::Call);
+            for step in self.steps.iter_mut().filter(asks) {
+                step.ms.get_or_insert(IMPATIENT_MS);
+            }
+        }
+    }
+
     pub(crate) fn mcpl(mut self) -> Self {
         self.script.mcpl = true;
         self

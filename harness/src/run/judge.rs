@@ -25,14 +25,7 @@ pub(super) fn judge(
     if let Some(failure) = &conduct.needless_failure {
         return Status::Inconclusive(failure.clone());
     }
-    // A stateless server needs no request until the host has something to ask.
-    let is_unprovoked = transcript
-        .rules
-        .iter()
-        .all(|played| *played == Played::NotReached);
-    let has_kept_silent =
-        !conduct.has_asked && !conduct.has_failed && transcript.methods.is_empty();
-    if case.era == Era::Stateless && has_kept_silent && is_unprovoked {
+    if is_lazy(case, conduct, transcript) {
         return Status::Skipped("the host connects without server/discover".into());
     }
     if let Some(event) = &conduct.missed {
@@ -70,6 +63,21 @@ pub(super) fn judge(
         )),
         None => Status::Exercised,
     }
+}
+
+/// Whether the case waits for an opening request, which the stateless era doesn't ask of a host.
+fn is_lazy(case: &Case, conduct: &Conduct, transcript: &Transcript) -> bool {
+    let is_unprovoked = transcript
+        .rules
+        .iter()
+        .all(|played| *played == Played::NotReached);
+    let on_connect = is_unprovoked && !conduct.has_asked && !conduct.has_failed;
+    let on_reconnect = conduct.missed.is_some() && case.config.reconnect_ms.is_some();
+    let discovers = transcript
+        .methods
+        .iter()
+        .any(|method| method == "server/discover");
+    case.era == Era::Stateless && !discovers && (on_connect || on_reconnect)
 }
 
 fn undelivered(case: &Case, conduct: &Conduct, transcript: &Transcript) -> Option<Status> {

@@ -384,7 +384,8 @@ impl Exam<'_, '_> {
     /// A part surfaced, and no cut of the words could be measured.
     fn other_cut(&mut self) -> Verdict {
         (self.hit.found.extent == Extent::Part).then_some(())?;
-        if self.is_minimal && self.quote.copies > 1 {
+        let is_tiled = self.case.rows.iter().any(|row| row == "C2");
+        if is_tiled && self.is_minimal && self.quote.copies > 1 {
             self.seen
                 .push("it takes several copies: with one, nothing surfaces".into());
             let help = "the host may cut a window, redact it and cut again, so that a text \
