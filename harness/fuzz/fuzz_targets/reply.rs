@@ -24,7 +24,9 @@ fuzz_target!(|value: &[u8]| {
     if let reply::Line::Reply(reply) = reply::parse(&line, Some(7)) {
         let text = json_text::unescaped(&reply.value);
         for offset in [0, text.len() / 2, text.len() - 1] {
-            json_text::place_of(&reply.value, offset).expect("every byte has a place").pointer();
+            let place = json_text::place_of(&reply.value, offset).map(|place| place.pointer());
+            // Only the quote that closes a lone string lies in nothing.
+            assert!(place.is_some() || &text[offset..] == b"\"");
         }
         json_text::has_words(&reply.value);
         json_text::select(&reply.value, ["0".into(), "a".into()]);

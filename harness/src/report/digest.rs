@@ -110,7 +110,12 @@ impl<'a> Cause<'a> {
     pub(super) fn group(findings: impl Iterator<Item = Found<'a>>) -> Vec<Self> {
         let size = |(_, finding): &Found| {
             let sent = finding.shrunk.map_or(u64::MAX, |shrunk| shrunk.to_bytes);
-            (sent, finding.case.len())
+            // What an echo adds is not counted, and it makes a poor example.
+            (
+                finding.case.contains("${received."),
+                sent,
+                finding.case.len(),
+            )
         };
         let groups = group_by(findings, |(_, finding)| &finding.cause);
         let causes = groups.into_iter().filter_map(|(_, all)| {
