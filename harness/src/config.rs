@@ -4,16 +4,15 @@ use std::collections::BTreeMap;
 use std::num::{NonZeroU64, NonZeroUsize};
 use std::path::{Path, PathBuf};
 
-use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
+use crate::Profile;
 use crate::files::{self, FileError};
 
 /// A configuration file that can't be read or understood.
 pub(crate) type ConfigError = FileError;
 
 const SIZE_LIMIT: u64 = 1 << 20;
-const PROFILES: &[&str] = &["core", "mcpl", "strict"];
 
 /// What the file sets. The command line overrides it.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
@@ -23,8 +22,7 @@ pub(crate) struct Config {
     pub(crate) host: Option<String>,
     pub(crate) exec: Option<String>,
     pub(crate) preset: Option<String>,
-    #[serde(deserialize_with = "profile")]
-    pub(crate) profile: Option<String>,
+    pub(crate) profile: Option<Profile>,
     pub(crate) baseline: Option<PathBuf>,
     pub(crate) corpus: Option<PathBuf>,
     /// Files and folders outside the scratch folder where the host also logs.
@@ -126,16 +124,6 @@ fn anchor_command(command: &str, folder: &Path) -> String {
     }))
 }
 
-fn profile<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    let name = String::deserialize(deserializer)?;
-    if !PROFILES.contains(&name.as_str()) {
-        let known = PROFILES.join(", ");
-        let message = format!("unknown profile `{name}`, expected one of {known}");
-        return Err(D::Error::custom(message));
-    }
-    Ok(Some(name))
-}
-
 fn positive<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<u64>, D::Error> {
     NonZeroU64::deserialize(deserializer).map(|value| Some(value.get()))
 }
@@ -195,7 +183,7 @@ operation-ms = 900
         for (text, expected) in [
             ("jobs = 1\r\nhots = 'a'", ":2: unknown field `hots`"),
             ("\n[timeouts]\ngrace = 1", ":3: unknown field `grace`"),
-            ("\nprofile = 'lax'", ":2: unknown profile `lax`"),
+            ("\nprofile = 'lax'", ":2: unknown variant `lax`"),
             ("jobs = 0", ":1: invalid value: integer `0`"),
             ("timeouts.startup-ms = 0", ":1: invalid value: integer `0`"),
             ("format = 2\nnew = 1", ": it has format 2"),

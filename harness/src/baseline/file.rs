@@ -7,6 +7,7 @@ use serde::Deserialize;
 use toml_writer::{ToTomlValue, TomlStringBuilder};
 
 use super::{Baseline, Entry};
+use crate::Profile;
 use crate::files::{self, FileError};
 
 const FORMAT: u32 = 1;
@@ -24,7 +25,7 @@ struct Stored {
     #[serde(rename = "format")]
     _format: u32,
     seed: Seed,
-    profile: String,
+    profile: Profile,
     #[serde(default)]
     known: Vec<Entry>,
     #[serde(default)]
@@ -62,7 +63,7 @@ impl Baseline {
         let stored: Stored = files::read_toml(path.as_ref(), SIZE_LIMIT, FORMAT)?;
         Ok(Self {
             seed: stored.seed.0,
-            profile: stored.profile,
+            profile: stored.profile.to_string(),
             entries: stored.known,
             exercised: stored.exercised.checks,
         })

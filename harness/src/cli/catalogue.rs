@@ -18,8 +18,7 @@ pub(super) fn list(args: &ListArgs) -> Result<Exit, Error> {
         return done(&markdown());
     }
     let config = Config::load(None)?;
-    let configured = config.profile.as_deref().and_then(|name| name.parse().ok());
-    let profile = args.profile.or(configured).unwrap_or_default();
+    let profile = args.profile.or(config.profile).unwrap_or_default();
     let all = plan::everything(profile, corpus::own(config.corpus.as_deref())?);
     let chosen = plan::filter(all, &args.filters)?;
     let width = chosen

@@ -164,7 +164,7 @@ impl Bench {
             variant: None,
         };
         let mut settings =
-            Settings::new(host.subject()?, &Config::default(), Some(self.seed), None)?;
+            Settings::new(host.subject()?, &Config::default(), Some(self.seed), None);
         settings.stop = setup::stop()?;
         if let Some(fault) = fault {
             (settings.jobs, settings.effort, settings.fail_fast) =

@@ -29,7 +29,8 @@ pub fn main() -> ExitCode {
     mcpl_conform_fake_servers::relay_if_asked();
     let cli = Cli::parse();
     let outcome = match cli.command {
-        None => test::checks(&cli.filters, &cli.run, &cli.generation),
+        None => no_command_among(&cli.filters)
+            .and_then(|()| test::checks(&cli.filters, &cli.run, &cli.generation)),
         Some(Command::Replay { cases, run }) => test::replay(&cases, &run),
         Some(Command::RedFirst(args)) => prove::red_first(&args),
         Some(Command::List(args)) => catalogue::list(&args),
@@ -62,6 +63,20 @@ pub fn main() -> ExitCode {
         Exit::Untested
     });
     ExitCode::from(exit as u8)
+}
+
+/// After an option, a command's name would be taken for a filter.
+fn no_command_among(filters: &[String]) -> Result<(), Error> {
+    let cli = Cli::command();
+    match filters
+        .iter()
+        .find(|word| cli.find_subcommand(word).is_some())
+    {
+        Some(name) => Err(Error::Usage(format!(
+            "put the command before its options: `mcpl-conform {name} …`"
+        ))),
+        None => Ok(()),
+    }
 }
 
 fn compare(paths: &[PathBuf]) -> Result<Exit, Error> {

@@ -19,7 +19,7 @@ impl ContextArgs {
         let mut config = Config::load(self.config.as_deref())?;
         config.keep_home |= self.keep_home;
         config.logs.extend(self.logs.iter().cloned());
-        config.profile = self.profile.map(|it| it.to_string()).or(config.profile);
+        config.profile = self.profile.or(config.profile);
         config.jobs = self.jobs.or(config.jobs);
         Ok(config)
     }
@@ -31,7 +31,7 @@ impl ContextArgs {
         config: &Config,
         baseline: Option<Baseline>,
     ) -> Result<Settings, Error> {
-        let mut settings = Settings::new(subject, config, self.seed, baseline)?;
+        let mut settings = Settings::new(subject, config, self.seed, baseline);
         if self.keep_home {
             settings.host_options += " --keep-home";
         }

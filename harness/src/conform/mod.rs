@@ -241,7 +241,7 @@ impl Conform {
         let writes_baseline = env::var_os(WRITE_BASELINE).is_some_and(|value| value == "1");
         let keeping = Keeping::new(&config, writes_baseline, self.save.clone())?;
         let seed = seed.transpose()?.or(self.seed);
-        let mut settings = Settings::new(subject, &config, seed, keeping.baseline.clone())?;
+        let mut settings = Settings::new(subject, &config, seed, keeping.baseline.clone());
         settings.stop = stop_on_signals();
         if keeping.writes_baseline() {
             settings.effort = Effort::AllFindings;
@@ -263,7 +263,7 @@ impl Conform {
                 .transpose()
         };
         let mut config = Config::load(None)?;
-        config.profile = self.profile.map(|it| it.to_string()).or(config.profile);
+        config.profile = self.profile.or(config.profile);
         config.cases = positive("cases", self.cases)?.or(config.cases);
         config.jobs = positive("jobs", self.jobs)?.or(config.jobs);
         config.baseline = self.baseline.clone().or(config.baseline);

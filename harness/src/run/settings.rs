@@ -123,11 +123,8 @@ impl Settings {
         config: &Config,
         seed: Option<u64>,
         baseline: Option<Baseline>,
-    ) -> Result<Self, Error> {
-        let profile = config
-            .profile
-            .as_deref()
-            .or(baseline.as_ref().map(Baseline::profile));
+    ) -> Self {
+        let stored = baseline.as_ref().and_then(|it| it.profile().parse().ok());
         let time = |ms: Option<u64>, usual| ms.map_or(usual, Duration::from_millis);
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         // A host that serves many cases spends much of its time waiting; a launch doesn't.
@@ -135,7 +132,7 @@ impl Settings {
             Program::Protocol(_) => 2 * cores,
             Program::Exec(_) => cores,
         };
-        Ok(Self {
+        Self {
             launch: Launch {
                 program: subject.program,
                 env: config.env.clone(),
@@ -148,9 +145,7 @@ impl Settings {
                 },
             },
             host_options: subject.options,
-            profile: profile
-                .map_or(Ok(Profile::Core), str::parse)
-                .map_err(Error::Usage)?,
+            profile: config.profile.or(stored).unwrap_or_default(),
             seed: (seed.or(baseline.as_ref().map(Baseline::seed)))
                 .unwrap_or_else(|| rand::random::<u32>().into()),
             cases: config.cases.map(NonZeroUsize::get),
@@ -164,7 +159,7 @@ impl Settings {
             baseline,
             stop: Stop::default(),
             progress: Box::new(|_, _, _| {}),
-        })
+        }
     }
 
     /// Whether the host is an unmodified program, for which every case costs a launch.

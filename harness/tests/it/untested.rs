@@ -79,6 +79,7 @@ fn a_profile_whose_own_rows_are_all_skipped_is_no_pass() {
 
 #[test]
 fn bad_usage_is_named() {
+    run(&["--reference", "list"]).ends(2, &["put the command before"]);
     run(&[]).ends(2, &["no host is named"]);
     run(&["--reference", "no-such-check"]).ends(2, &["`no-such-check`"]);
     run(&["--reference", "--fault", "none"]).ends(2, &["unknown fault", "faults --list"]);
