@@ -129,7 +129,9 @@ impl Search<'_> {
         let secret = &self.detector.secrets[needle.secret.index()];
         // A host that leaks a secret may leak it a hundred thousand times.
         let known = self.best.get(&needle.secret);
-        if known.is_some_and(|known| known.shown == needle.secret_len && known.form.is_verbatim()) {
+        let is_all =
+            |known: &Match| (known.extent, known.shown) == (Extent::Whole, needle.secret_len);
+        if known.is_some_and(|known| is_all(known) && known.form.is_verbatim()) {
             return;
         }
         // Grown on demand, so that a short text costs the same however many secrets are watched.

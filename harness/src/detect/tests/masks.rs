@@ -125,3 +125,10 @@ fn a_part_outranks_a_mask_that_shows_more_wherever_each_stands() {
         assert_eq!(fed, [Extent::Masked, Extent::Part], "{encoding:?}");
     }
 }
+
+#[test]
+fn a_mask_that_shows_every_character_does_not_hide_a_whole_copy() {
+    let mut detector = crate::detect::Detector::default();
+    detector.watch(&crate::detect::Secret::new("xxxxxxxx", 0..8, 5.95));
+    assert_eq!(detector.scan(b"xxxxmaskxxxxxxxx")[0].extent, Extent::Whole);
+}
