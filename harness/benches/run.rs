@@ -51,19 +51,19 @@ fn main() -> Result<()> {
         let (seconds, peak) = run(&["--reference", "--cases", cases, SMALL_HTTP_CASES])?;
         println!("  {cases:>6} cases  {seconds:.1} s, peak memory {peak} MB");
     }
-    println!("ten times the output");
-    for megabytes in [20, 200] {
+    println!("ten times the output, written at exit, while every credential is still watched");
+    for megabytes in [15, 150] {
         let logs = format!(
             "seq -f 'GET /v1/items/%.0f 200 in 12 ms' 99999999 | head -c {megabytes}000000 >&2"
         );
         let host = shell_words::join([
             "sh",
             "-c",
-            &format!("{logs}; exec \"$0\" reference-host"),
+            &format!("\"$0\" reference-host; {logs}"),
             BINARY,
         ]);
         let (seconds, peak) = run(&["--host", &host, "--jobs", "1", SMALL_HTTP_CASES])?;
-        println!("  {megabytes:>6} MB     {seconds:.1} s, peak memory {peak} MB");
+        println!("  {megabytes:>6} MB     {seconds:.2} s, peak memory {peak} MB");
     }
     Ok(())
 }

@@ -94,7 +94,7 @@ impl Process {
     pub(super) async fn finish(mut self, in_order: bool, records: &mut Recorder) {
         self.child.close_stdin();
         if in_order {
-            let mut exit = self.until(sleep(EXIT_LIMIT), records).await;
+            let mut exit = self.wait_out_exit_limit(records).await;
             if exit == Err(Breakdown::Interrupted) {
                 self.stop = Stop::default();
                 let rest = self.until(std::future::pending(), records);
@@ -120,6 +120,15 @@ impl Process {
             .end(|sink, bytes| lines.take(sink, bytes, records))
             .await;
         lines.flush(records);
+    }
+
+    /// An exit is an error here, as it is everywhere else.
+    async fn wait_out_exit_limit(&mut self, records: &mut Recorder) -> Result<(), Breakdown> {
+        let watch = records.stopwatch();
+        while let Some(left) = EXIT_LIMIT.checked_sub(watch.elapsed(records)) {
+            self.advance(sleep(left), records).await?;
+        }
+        Ok(())
     }
 
     /// Records one more piece of output, unless `event` comes first.

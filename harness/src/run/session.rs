@@ -208,6 +208,9 @@ impl Session {
         let credentials = trial.instance.credentials.iter();
         self.credential_bytes += credentials.map(|it| it.value.len()).sum::<usize>();
         let mut kept = Trial::unrun(Status::Exercised, trial.instance.clone());
+        if trial.status == Status::Refused {
+            kept.status = Status::Refused;
+        }
         if id.is_some() && !trial.hits.is_empty() {
             kept.wire.clone_from(&trial.wire);
         }

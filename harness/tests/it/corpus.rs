@@ -114,3 +114,32 @@ fn with_no_case_named_it_uses_the_corpus_and_what_a_run_finds() {
         ],
     );
 }
+
+#[test]
+fn a_leak_in_a_refusal_is_fixed_by_a_clean_refusal() {
+    let project = Project::new();
+    let [before, after] = ["error-holds-configuration", ""]
+        .map(|fault| reference(fault) + " --variant refuses-userinfo");
+    let run = project.test(&[
+        "--host",
+        &before,
+        "--save",
+        "failures",
+        "quiet/success/http/handshake",
+    ]);
+    assert!(
+        run.findings()
+            .iter()
+            .any(|it| it.source.as_deref() == Some("url-userinfo"))
+    );
+    project
+        .run(&[
+            "red-first",
+            "--before",
+            &before,
+            "--after",
+            &after,
+            "failures",
+        ])
+        .ends(0, &["The proof holds"]);
+}

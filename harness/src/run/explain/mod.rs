@@ -13,13 +13,14 @@ use std::time::{Duration, Instant};
 
 use mcpl_conform_fake_servers::Direction;
 use mcpl_conform_suites::Profile;
+use mcpl_conform_suites::case::Proof;
 use mcpl_conform_suites::credential::Credential;
 
 use super::leads::{Lead, Leads};
 use super::plan::{Origin, Planned};
 use super::settings::{Effort, Settings};
 use super::sweep::Sweep;
-use super::trial::{Key, Symptom, Trial};
+use super::trial::{Key, Status, Symptom, Trial};
 use super::worker::{self, Worker};
 use crate::detect::Extent;
 use crate::records::Hit;
@@ -126,6 +127,11 @@ fn explain(
     } = diagnosis::diagnose(lab, &case, &trial, symptom, is_minimal);
     if let Origin::Check(check) = &planned.origin {
         help.extend(help.is_empty().then(|| check.suite().fix.to_owned()));
+    }
+
+    // The leak was in a refusal, so a refusal without it must count as the fix, not as a skip.
+    if trial.status == Status::Refused {
+        case.proof = Proof::Settled;
     }
 
     let (summary, location) = match symptom {
