@@ -1,10 +1,10 @@
 //! Times whole runs of the real binary: `cargo bench --bench run`. It needs what `.ci/adapters`
 //! installs.
 
-use std::io::{BufRead, BufReader};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use serde_json::{Deserializer, Value};
 use sysinfo::{Pid, ProcessesToUpdate, System};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
@@ -12,8 +12,10 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const BINARY: &str = env!("CARGO_BIN_EXE_mcpl-conform");
 const ADAPTER: &str = "node fixtures/adapters/typescript-1/adapter.mjs";
 const SMALL_HTTP_CASES: &str = "words/call-error/http/handshake";
-/// Each is a connect, a call that fails with the token, and a close.
+/// Each is a connect, a call that fails with five credentials, and a close.
 const SMALL_LEAKY_CASES: &str = "words/several/http/handshake";
+const PLAIN_CALL: &str = "controls/call/http/handshake";
+const ROUNDS: usize = 5;
 const SAMPLING: Duration = Duration::from_millis(10);
 
 fn main() -> Result<()> {
@@ -27,24 +29,23 @@ fn main() -> Result<()> {
         best_of_3(|| Ok(run(&["--host", ADAPTER])?.0))?
     );
 
-    let harness = per_case(|cases| {
-        Ok(run(&[
-            "--host",
-            ADAPTER,
-            "--jobs",
-            "1",
-            "--cases",
-            cases,
-            SMALL_LEAKY_CASES,
-        ])?
-        .0)
-    })?;
-    let bare = per_case(bare_loop)?;
-    println!("one small HTTP case with the TypeScript SDK");
-    println!(
-        "  harness {harness:.2} ms, bare loop {bare:.2} ms, ratio {:.2}",
-        harness / bare
-    );
+    println!("one small HTTP case with the TypeScript SDK, best of {ROUNDS}");
+    let [harness, same_call, plain_call] = per_case([
+        &|cases| {
+            let args = ["--host", ADAPTER, "--jobs", "1", "--cases", cases];
+            Ok(run(&[&args[..], &[SMALL_LEAKY_CASES]].concat())?.0)
+        },
+        &|rounds| bare_loop(SMALL_LEAKY_CASES, rounds),
+        &|rounds| bare_loop(PLAIN_CALL, rounds),
+    ])?;
+    println!("  harness                           {harness:.2} ms");
+    for (name, bare) in [
+        ("the same call", same_call),
+        ("a call that works", plain_call),
+    ] {
+        let ratio = harness / bare;
+        println!("  bare loop of {name:<20} {bare:.2} ms, ratio {ratio:.2}");
+    }
 
     println!("ten times the cases");
     for cases in ["5000", "50000"] {
@@ -72,9 +73,23 @@ fn best_of_3(measure: impl Fn() -> Result<f64>) -> Result<f64> {
     (0..3).try_fold(f64::MAX, |best, _| Ok(best.min(measure()?)))
 }
 
-/// Milliseconds, from the difference of two sizes, which leaves out starting up and shrinking.
-fn per_case(seconds_for: impl Fn(&str) -> Result<f64>) -> Result<f64> {
-    Ok((best_of_3(|| seconds_for("1000"))? - best_of_3(|| seconds_for("200"))?) / 0.8)
+/// The seconds that so many cases take.
+type Timing<'a> = &'a dyn Fn(&str) -> Result<f64>;
+
+/// Milliseconds, from the difference of two sizes, which leaves out starting up and shrinking. The
+/// timings take turns, so that a busy spell of the machine doesn't fall on one alone.
+fn per_case<const N: usize>(timings: [Timing; N]) -> Result<[f64; N]> {
+    // Both fit in one host process.
+    const SIZES: [u32; 2] = [100, 900];
+    let mut best = [[f64::MAX; 2]; N];
+    for _ in 0..ROUNDS {
+        for (timing, best) in timings.iter().zip(&mut best) {
+            for (size, best) in SIZES.iter().zip(best) {
+                *best = best.min(timing(&size.to_string())?);
+            }
+        }
+    }
+    Ok(best.map(|[few, many]| 1000.0 * (many - few) / f64::from(SIZES[1] - SIZES[0])))
 }
 
 /// The seconds that a run takes, and the most megabytes that the harness's own process holds.
@@ -97,26 +112,18 @@ fn run(args: &[&str]) -> Result<(f64, u64)> {
     }
 }
 
-/// The seconds that the SDK takes to connect, call and close so many times, by itself.
-fn bare_loop(rounds: &str) -> Result<f64> {
+/// The seconds that the SDK takes by itself to connect to a check's server, call and close.
+fn bare_loop(check: &str, rounds: &str) -> Result<f64> {
     let state = tempfile::NamedTempFile::new()?;
     let mut serve = Command::new(BINARY);
-    serve
-        .args(["serve", "controls/call/http/handshake", "--state"])
-        .arg(state.path());
+    serve.args(["serve", check, "--state"]).arg(state.path());
     let mut server = serve.stdout(Stdio::piped()).stderr(Stdio::null()).spawn()?;
-    let mut lines = BufReader::new(server.stdout.take().ok_or("no stdout")?)
-        .lines()
-        .map_while(|line| line.ok());
-    let url = lines.find_map(|line| {
-        line.split('"')
-            .find(|it| it.starts_with("http:"))
-            .map(str::to_owned)
-    });
+    let printed = Deserializer::from_reader(server.stdout.take().ok_or("no stdout")?);
+    let config: Value = printed.into_iter().next().ok_or("no configuration")??;
     let started = Instant::now();
     let script = "fixtures/adapters/typescript-1/bare-loop.mjs";
     let status = Command::new("node")
-        .args([script, &url.unwrap_or_default(), rounds])
+        .args([script, &config["mcpServers"]["fake"].to_string(), rounds])
         .status();
     let seconds = started.elapsed().as_secs_f64();
     server.kill()?;
