@@ -146,6 +146,11 @@ fn other_causes_are_told_apart() {
             "merge those that overlap",
         ),
         (
+            "marker-keeps-start",
+            "words/list-error/stdio/handshake",
+            "may keep an end of what it replaces",
+        ),
+        (
             "journal-raw",
             "words/call-error/stdio/handshake",
             "journal.jsonl",
@@ -172,4 +177,24 @@ fn the_replay_command_of_a_finding_shows_it_again() {
     let words = shell_words::split(&finding.replay).unwrap();
     let again = test(&Vec::from_iter(words[1..].iter().map(String::as_str)));
     assert_eq!(again.findings()[0].excerpt, finding.excerpt);
+}
+
+#[test]
+fn a_server_that_was_never_reached_is_not_said_to_have_sent_anything() {
+    let run = test(&[
+        "--reference",
+        "--fault",
+        "error-holds-configuration",
+        "--variant",
+        "refuses-userinfo",
+        "words/call-error/http/handshake",
+    ]);
+    let findings = run.findings();
+    let refusal = findings
+        .iter()
+        .find(|it| it.source.as_deref() == Some("url-userinfo"));
+    assert_eq!(
+        refusal.unwrap().sent,
+        "nothing; the host refused the configuration"
+    );
 }

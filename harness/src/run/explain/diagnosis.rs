@@ -71,12 +71,16 @@ pub(super) fn diagnose(
     if hit.is_late {
         seen.push("it surfaced after the connection was closed".into());
     }
-    let quote =
-        Quote::find(case, &trial.instance, credential).filter(|_| hit.sink != Sink::OtherOrigin);
-    let sent = quote
-        .as_ref()
-        .map_or_else(|| quote::describe_silence(case), Quote::describe);
+    let is_refused = trial.status == Status::Refused;
+    let quote = Quote::find(case, &trial.instance, credential)
+        .filter(|_| hit.sink != Sink::OtherOrigin && !is_refused);
+    let sent = match &quote {
+        Some(quote) => quote.describe(),
+        None if is_refused => "nothing; the host refused the configuration".into(),
+        None => quote::describe_silence(case),
+    };
     let verdict = match quote {
+        None if is_refused => Some(library_words(hit)),
         None => Some(own_doing(case, hit)),
         Some(quote) => {
             let mut exam = Exam {
@@ -146,14 +150,19 @@ fn own_doing(case: &Case, hit: &Hit) -> (String, String) {
         let help = "drop credential headers, your own too, when a redirect changes the origin";
         ("takes credentials along on a redirect".into(), help.into())
     } else if case.script.rules.is_empty() {
-        let help = "a library or the operating system may quote the configuration in its error; \
-                    hand on only that error's name and redacted words";
-        (format!("a library's words reach {sink}"), help.into())
+        library_words(hit)
     } else {
         let help = "the host, or a library in it, exposes its configuration by itself; redact \
                     what it logs, and keep urls, headers and env values off its errors";
         (format!("the configuration reaches {sink}"), help.into())
     }
+}
+
+fn library_words(hit: &Hit) -> (String, String) {
+    let help = "a library or the operating system may quote the configuration in its error; hand \
+                on only that error's name and redacted words";
+    let sink = sink_in_words(hit.sink);
+    (format!("a library's words reach {sink}"), help.into())
 }
 
 impl Exam<'_, '_> {
@@ -178,6 +187,7 @@ impl Exam<'_, '_> {
             Self::mask,
             Self::parser,
             Self::unredacted,
+            Self::kept_end,
             Self::cut,
             Self::overlap,
             Self::character,
@@ -368,6 +378,20 @@ impl Exam<'_, '_> {
         self.source().or_else(|| Some(self.site_to_sink()))
     }
 
+    /// A part surfaces wherever the credential lies, which no one cut can explain.
+    fn kept_end(&mut self) -> Verdict {
+        let (part, quote) = ((self.hit.sink, Extent::Part), &self.quote);
+        (self.hit.found.extent == Extent::Part && !quote.is_junk).then_some(())?;
+        for margin in [0, 2 * ORDINARY_LENGTH] {
+            let plain = cut::plainly(self.case, quote, self.hit, ORDINARY_LENGTH, margin)?;
+            self.lab.leaks(&plain)?.contains(&part).then_some(())?;
+        }
+        self.seen
+            .push("a part surfaces wherever the credential lies in the words".into());
+        let help = "the host may keep an end of what it replaces; replace a credential whole";
+        Some(("replaces only part of a credential".into(), help.into()))
+    }
+
     fn cut(&mut self) -> Verdict {
         (self.hit.found.extent == Extent::Part).then_some(())?;
         let Cut { end, length, unit } =
@@ -404,7 +428,10 @@ impl Exam<'_, '_> {
 
     fn site_to_sink(&self) -> (String, String) {
         let (site, sink) = (self.quote.site, sink_in_words(self.hit.sink));
-        let help = format!("the host may not redact {site} on the way to {sink}");
+        let mut help = format!("the host may not redact {site} on the way to {sink}");
+        if !self.hit.found.form.is_verbatim() {
+            help += ", or may change the text before it redacts";
+        }
         (format!("{site} → {sink}"), help)
     }
 
