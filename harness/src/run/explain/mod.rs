@@ -3,6 +3,7 @@
 
 mod cut;
 mod diagnosis;
+mod exam;
 mod lab;
 mod quote;
 
