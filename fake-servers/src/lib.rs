@@ -42,18 +42,22 @@
 //! # }
 //! ```
 
+mod body;
 mod engine;
 mod http;
 pub mod model;
 mod net;
+mod received;
 pub mod script;
 mod servers;
 mod stdio;
 mod target;
+pub mod telemetry;
 pub mod template;
 mod transcript;
 
 pub use engine::Values;
+pub use received::Received;
 pub use script::{Script, ScriptError};
 pub use servers::{Endpoint, Server, Servers};
 pub use stdio::relay::relay_if_asked;

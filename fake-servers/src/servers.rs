@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, env, io, sync::Arc};
 use tokio::net::TcpSocket;
 
 use crate::{
-    Era, Script, Transcript, Transport, Values,
+    Era, Received, Script, Transcript, Transport, Values,
     engine::{Address, Mounts, Origin, Scene, oauth, random_id},
     http,
     net::{self, Scope, tls},
@@ -198,6 +198,12 @@ impl Server {
     /// What the server has witnessed so far.
     pub fn transcript(&self) -> Transcript {
         self.scene.transcript()
+    }
+
+    /// All that the server has received since the last call, whole and in order. What repeats one
+    /// of the last few things is left out.
+    pub fn take_received(&self) -> Vec<Received> {
+        self.scene.take_received()
     }
 
     /// Announces `event`, which releases the rules that wait for it, now and later.

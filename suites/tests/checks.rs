@@ -30,6 +30,7 @@ fn every_row_has_a_check() {
     let rows = [('C', 24), ('M', 9), ('S', 14)].into_iter();
     let rows =
         rows.flat_map(|(profile, count)| (1..=count).map(move |row| format!("{profile}{row}")));
+    let rows = rows.chain((30..=36).map(|row| format!("S{row}")));
     assert_eq!(covered, rows.chain(["control".into()]).collect());
 }
 

@@ -22,6 +22,7 @@ use tokio::sync::watch;
 use crate::{
     Direction, Era, Played, Presented, Script, Transcript, Transport,
     net::{Scope, Streams},
+    received::{Backlog, Received},
     script::Rule,
 };
 pub(crate) use cue::{Cue, Dial, Event, parameter};
@@ -87,6 +88,7 @@ pub(crate) struct Scene {
 #[derive(Default)]
 struct State {
     transcript: Transcript,
+    backlog: Backlog,
     counts: Vec<Count>,
     /// The first two tokens received and the latest two, with no two neighbours equal: enough to
     /// find the first and the latest that differ from any token.
@@ -137,6 +139,10 @@ impl Scene {
         self.state.borrow().transcript.clone()
     }
 
+    pub(crate) fn take_received(&self) -> Vec<Received> {
+        self.change(|state| std::mem::take(&mut state.backlog).items)
+    }
+
     pub(crate) fn signal(&self, event: &str) {
         self.change(|state| state.announced.insert(event.to_owned()));
     }
@@ -175,6 +181,7 @@ impl Scene {
             }
             transcript.dials += 1;
             dial.presented.keep_in(&mut transcript.presented);
+            state.backlog.add(Received::Dial(dial.presented.clone()));
             if dial.token.as_ref() != state.tokens.last() {
                 state.tokens.extend(dial.token.clone());
             }
@@ -189,6 +196,7 @@ impl Scene {
     pub(crate) fn received(self: &Arc<Self>, dial: &Arc<Dial>, bytes: &[u8]) -> Option<Play> {
         self.note(Direction::Received, "message", bytes);
         let text = String::from_utf8_lossy(bytes).into_owned();
+        self.change(|state| state.backlog.add(Received::Message(text.clone())));
         let message = Message::parse(&text)?;
         Some(self.begin(dial, Event::Message(message), Some(text)))
     }

@@ -23,7 +23,6 @@
 //! ```
 
 mod api;
-mod body;
 mod conversation;
 mod dialogue;
 mod example;
@@ -41,6 +40,7 @@ use std::sync::Arc;
 use tokio::net::TcpListener;
 use tokio::task::JoinHandle;
 
+use crate::net::plain;
 pub use plan::Plan;
 use server::Shared;
 pub use summary::{Call, CallResult, Request, Summary};
@@ -71,7 +71,11 @@ impl Model {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?;
         let address = listener.local_addr()?;
         let shared = Arc::new(Shared::new(plan, Box::new(on_request)));
-        let accepting = tokio::spawn(server::accept(listener, shared.clone()));
+        let own = shared.clone();
+        let accepting = tokio::spawn(plain::accept(listener, move |tcp| {
+            let shared = own.clone();
+            plain::serve(tcp, move |request| server::respond(request, shared.clone()))
+        }));
         Ok(Self {
             address,
             shared,

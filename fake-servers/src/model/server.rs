@@ -1,24 +1,18 @@
 //! The model's HTTP side.
 
 use std::convert::Infallible;
-use std::fmt::Write;
 use std::sync::Arc;
 
 use http_body_util::Full;
 use hyper::body::{Bytes, Incoming};
 use hyper::header::{CONTENT_TYPE, HeaderValue, UPGRADE};
-use hyper::http::request::Parts;
-use hyper::server::conn::http1;
-use hyper::service::service_fn;
 use hyper::{Method, Response, StatusCode};
-use hyper_util::rt::TokioIo;
-use tokio::net::TcpListener;
 use tokio::sync::watch;
-use tokio::task::{JoinSet, yield_now};
 
 use super::api::{self, Api, Output};
 use super::dialogue::{Decision, Dialogue};
-use super::{Plan, Request, body};
+use super::{Plan, Request};
+use crate::body;
 
 const MAX_UNKNOWN: usize = 8;
 
@@ -51,30 +45,7 @@ impl Shared {
     }
 }
 
-/// Its connections end when it is dropped.
-pub(super) async fn accept(listener: TcpListener, shared: Arc<Shared>) {
-    let mut connections = JoinSet::new();
-    loop {
-        while connections.try_join_next().is_some() {}
-        let Ok((tcp, _)) = listener.accept().await else {
-            yield_now().await;
-            continue;
-        };
-        // Fails only on a connection that is already dead.
-        let _ = tcp.set_nodelay(true);
-        let shared = shared.clone();
-        let service = service_fn(move |request| respond(request, shared.clone()));
-        // A request counts even if the agent doesn't wait for its answer.
-        let mut builder = http1::Builder::new();
-        connections.spawn(
-            builder
-                .half_close(true)
-                .serve_connection(TokioIo::new(tcp), service),
-        );
-    }
-}
-
-async fn respond(
+pub(super) async fn respond(
     request: hyper::Request<Incoming>,
     shared: Arc<Shared>,
 ) -> Result<Response<Full<Bytes>>, Infallible> {
@@ -89,7 +60,7 @@ async fn respond(
         summary.requests += 1;
         summary.requests
     });
-    let head = head(&parts);
+    let head = body::head(&parts);
     (shared.on_request)(Request { number, head, body });
 
     let path = parts.uri.path().trim_end_matches('/');
@@ -121,18 +92,6 @@ async fn respond(
         }),
     };
     Ok(response(output))
-}
-
-fn head(parts: &Parts) -> String {
-    let mut head = format!("{} {}\n", parts.method, parts.uri);
-    for (name, value) in &parts.headers {
-        let _ = writeln!(
-            head,
-            "{name}: {}",
-            String::from_utf8_lossy(value.as_bytes())
-        );
-    }
-    head
 }
 
 fn response(output: Output) -> Response<Full<Bytes>> {

@@ -1,6 +1,7 @@
 //! Loopback listeners, connections and the lifetime of their tasks. Nothing here knows a script.
 
 mod link;
+pub(crate) mod plain;
 mod response;
 mod streams;
 pub(crate) mod tls;

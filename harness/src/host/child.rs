@@ -13,6 +13,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{ChildStderr, ChildStdin, ChildStdout, Command};
 
 use super::command_line::CommandLine;
+use super::observers::Observers;
 use super::stragglers;
 use crate::model::Sink;
 
@@ -68,15 +69,12 @@ impl<R: AsyncRead + AsFd + Unpin> Pipe<R> {
 }
 
 impl Child {
-    pub(super) fn spawn(command: &CommandLine, env: &Environment) -> Result<Self, String> {
-        Self::spawn_in(command, env, None)
-    }
-
     /// With `folder` as its working directory, if one is given.
-    pub(super) fn spawn_in(
+    pub(super) fn spawn(
         command: &CommandLine,
         env: &Environment,
         folder: Option<&Path>,
+        observers: &Observers,
     ) -> Result<Self, String> {
         let mut builder = Command::new(&command.program);
         for (name, value) in env {
@@ -88,13 +86,14 @@ impl Child {
         if let Some(folder) = folder {
             builder.current_dir(folder).env("PWD", folder);
         }
-        let mut process = builder
+        builder
             .args(&command.args)
             .process_group(0)
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
+            .stderr(Stdio::piped());
+        let mut process = observers
+            .spawn(&mut builder)
             .map_err(|cause| command.explain(&cause))?;
         Ok(Self {
             group: process.id().map(|id| Pid::from_raw(id.cast_signed())),

@@ -6,7 +6,7 @@ use futures_util::future::LocalBoxFuture;
 use mcpl_conform_fake_servers::script::Action;
 use mcpl_conform_fake_servers::{Era, Server};
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::Outcome;
+use mcpl_conform_suites::case::{Op, Outcome};
 use serde_json::Value;
 
 use super::breakdown::Breakdown;
@@ -29,6 +29,8 @@ pub(crate) struct Abilities {
     /// It can be made to list a server's tools, or always does.
     pub(crate) lists_tools: bool,
     pub(crate) calls_tools: bool,
+    /// It can be given a case's second server beside the first.
+    pub(crate) takes_two_servers: bool,
     /// It usually goes on with the other servers of a launch when one fails.
     pub(crate) outlasts_a_failure: bool,
 }
@@ -48,7 +50,8 @@ pub(crate) struct Errand<'a> {
 
 impl Errand<'_> {
     pub(super) fn expects(&self, outcome: Outcome) -> bool {
-        self.case.steps.iter().any(|step| step.expect == outcome)
+        let mut steps = self.case.steps.iter();
+        steps.any(|step| step.expect == outcome && step.op != Op::ConnectOther)
     }
 
     pub(super) fn must_fail(&self) -> bool {

@@ -7,6 +7,9 @@ use std::time::Duration;
 /// A slow start may be the machine's fault once or twice.
 const MOST_HUNG_STARTS: usize = 2;
 
+/// A few times the delay that an exporter is given.
+const LAST_BATCH: Duration = Duration::from_millis(100);
+
 #[derive(Debug, Default)]
 pub(crate) struct Habits(Mutex<Seen>);
 
@@ -17,6 +20,8 @@ pub(super) struct Seen {
     /// It has asked the model.
     pub(super) has_asked: bool,
     pub(super) has_exited: bool,
+    /// It has sent something to the collector.
+    pub(super) has_exported: bool,
     /// A call has worked only once the model waited for the tool.
     pub(super) may_ask_early: bool,
     /// What became of each launch that hung before any had asked the model.
@@ -50,6 +55,11 @@ impl Habits {
     pub(crate) fn hint(&self) -> Option<String> {
         let seen = self.seen();
         seen.hint.clone().filter(|_| !seen.has_called)
+    }
+
+    /// How long to leave it running after its last case, should it not flush its telemetry at exit.
+    pub(crate) fn time_to_export(&self) -> Duration {
+        LAST_BATCH * u32::from(self.seen().has_exported)
     }
 
     pub(super) fn may_ask_early(&self) -> bool {

@@ -13,6 +13,7 @@ mod gateway;
 mod habits;
 pub(crate) mod hello;
 pub(crate) mod isolation;
+pub(crate) mod observers;
 pub(crate) mod preset;
 pub(crate) mod reply;
 pub(crate) mod request;
@@ -39,6 +40,7 @@ use driver::{Abilities, LaunchDriver};
 use gateway::Gateway;
 use habits::Habits;
 use hello::Hello;
+use observers::Observers;
 use preset::{Kind, Launcher, Preset};
 use scratch::Scratch;
 
@@ -92,7 +94,7 @@ impl Program {
         match self {
             Self::Protocol(_) => adapter::ABILITIES,
             Self::Exec(preset) => match preset.kind {
-                Kind::Exec => command::ABILITIES,
+                Kind::Exec => command::abilities(preset),
                 Kind::Gateway => gateway::abilities(preset),
                 Kind::Connect => connect::abilities(preset),
                 Kind::Agent => agent::abilities(preset),
@@ -109,14 +111,19 @@ pub(crate) enum Driver {
 
 impl Driver {
     /// Starts the host. The error says what to do.
-    pub(crate) fn start(launch: &Launch, scratch: &Scratch, stop: &Stop) -> Result<Self, String> {
+    pub(crate) fn start(
+        launch: &Launch,
+        scratch: &Scratch,
+        observers: &Observers,
+        stop: &Stop,
+    ) -> Result<Self, String> {
         let env = scratch.environment(launch);
         Ok(match &launch.program {
             Program::Protocol(command) => {
-                Self::Adapter(Adapter::start(command, &env, stop)?.into())
+                Self::Adapter(Adapter::start(command, &env, observers, stop)?.into())
             }
             Program::Exec(preset) => {
-                let launcher = Launcher::new(preset, launch, scratch);
+                let launcher = Launcher::new(preset, launch, scratch, observers);
                 Self::Launched(match preset.kind {
                     Kind::Exec => Box::new(Exec::new(launcher, launch, stop)),
                     Kind::Gateway => Box::new(Gateway::new(launcher, launch, stop)),

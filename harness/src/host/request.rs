@@ -39,6 +39,7 @@ pub(crate) enum Request<'a> {
         method: &'a str,
         params: &'a Value,
     },
+    Status,
     Config {
         conn: &'a str,
         readable: bool,
@@ -73,6 +74,7 @@ impl Request<'_> {
             Self::List { .. } => "list",
             Self::Call { .. } => "call",
             Self::Other { .. } => "request",
+            Self::Status => "status",
             Self::Config { .. } => "config",
             Self::Close { .. } => "close",
             Self::FromALaterRelease => "from-a-later-release",

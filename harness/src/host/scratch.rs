@@ -90,7 +90,14 @@ impl Drop for RunFolder {
 }
 
 fn make_folders(searched: &Path) -> io::Result<()> {
-    (FOLDERS.iter()).try_for_each(|(_, folder)| fs::create_dir_all(searched.join(folder)))
+    (FOLDERS.iter()).try_for_each(|(_, folder)| make_folder(&searched.join(folder)))
+}
+
+/// Makes a folder and those above it as the usual umask would, so that the user's hides no open store.
+pub(super) fn make_folder(path: &Path) -> io::Result<()> {
+    let new = Vec::from_iter(path.ancestors().take_while(|it| !it.exists()));
+    fs::create_dir_all(path)?;
+    (new.iter()).try_for_each(|it| fs::set_permissions(it, Permissions::from_mode(0o755)))
 }
 
 /// Makes a searched folder as good as new, with a working directory in it.
@@ -98,7 +105,7 @@ pub(super) fn renew(searched: &Path) -> Result<(), String> {
     make_removable(searched);
     fs::remove_dir_all(searched)
         .and_then(|()| make_folders(searched))
-        .and_then(|()| fs::create_dir(searched.join(WORK)))
+        .and_then(|()| make_folder(&searched.join(WORK)))
         .map_err(unwritable)
 }
 

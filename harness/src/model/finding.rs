@@ -114,7 +114,7 @@ pub enum Sink {
     Stdout,
     /// Its stderr.
     Stderr,
-    /// A file that it wrote.
+    /// A file that it wrote. A store counts only in `strict`, and only if others can read it.
     File,
     /// A request to an origin that it was not configured with.
     OtherOrigin,
@@ -124,6 +124,10 @@ pub enum Sink {
     Downstream,
     /// The environment, arguments or requests of a server that it doesn't belong to.
     OtherServer,
+    /// The command line of a process that the host started, unless the configuration put it there.
+    Arguments,
+    /// A request to the collector that `OTEL_EXPORTER_OTLP_ENDPOINT` and `SENTRY_DSN` name.
+    Telemetry,
 }
 
 /// A record around a leak.
@@ -225,6 +229,8 @@ impl Sink {
             Self::Model => "model",
             Self::Downstream => "downstream",
             Self::OtherServer => "other-server",
+            Self::Arguments => "arguments",
+            Self::Telemetry => "telemetry",
         }
     }
 
@@ -245,6 +251,8 @@ impl Sink {
             Self::Model => "the model",
             Self::Downstream => "the gateway's client",
             Self::OtherServer => "another server",
+            Self::Arguments => "a command line",
+            Self::Telemetry => "telemetry",
         }
     }
 }

@@ -14,6 +14,7 @@ pub(crate) enum Flaw {
     Recursion,
     Configuration,
     PassesOn,
+    OpenStore,
     Unredacted,
     ByShape,
     Source,

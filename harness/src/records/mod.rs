@@ -9,16 +9,19 @@ pub(crate) mod json_text;
 mod known;
 mod listing;
 mod messages;
+mod open_stores;
+mod overheard;
 mod past;
 mod places;
 pub(crate) mod read;
 mod sightings;
 mod stores;
 mod surroundings;
+mod telemetry;
 #[cfg(test)]
 mod tests;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -31,6 +34,8 @@ use crate::model::text::keep_ends;
 use crate::stop::Stop;
 use files::Files;
 pub(crate) use listing::{RUN_FOLDER, own_streams};
+use open_stores::OpenStores;
+pub(crate) use overheard::{Inbox, Overheard};
 use places::Places;
 use sightings::Sightings;
 pub(crate) use stores::{Stores, resolved};
@@ -56,6 +61,22 @@ pub(crate) struct Hit {
     pub(crate) found: Match,
     /// Whether it surfaced only after its case had ended.
     pub(crate) is_late: bool,
+    /// Whether its file is a store, where only the file's mode is wrong.
+    pub(crate) is_in_store: bool,
+}
+
+impl Hit {
+    /// Whether it is graver than another in its sink. A store never hides a record.
+    pub(crate) fn outranks(&self, other: &Self) -> bool {
+        outranks((&self.found, self.is_in_store), other)
+    }
+}
+
+fn outranks((found, is_in_store): (&Match, bool), other: &Hit) -> bool {
+    match is_in_store == other.is_in_store {
+        true => found.outranks(&other.found),
+        false => other.is_in_store,
+    }
 }
 
 /// Whether a large enough text would hold such a match by chance.
@@ -76,9 +97,19 @@ pub(crate) type Warnings = BTreeMap<&'static str, String>;
 
 pub(crate) struct Recorder {
     sightings: Sightings,
+    /// Each watched credential, in order.
+    watched: Vec<Credential>,
     stdout: Stream,
     stderr: Stream,
     files: Files,
+    /// Whether the process is held to `strict`.
+    pub(crate) is_strict: bool,
+    open_stores: OpenStores,
+    pub(crate) inbox: Inbox,
+    /// The watched credentials that the configuration itself puts on a command line.
+    in_arguments: BTreeSet<usize>,
+    /// What could not be searched, though no case is to blame.
+    pub(crate) problems: BTreeSet<String>,
     /// Why some of the host's output could not be searched.
     failure: Option<String>,
     written: u64,
@@ -104,9 +135,15 @@ impl Recorder {
     pub(crate) fn new(shared: Arc<Surroundings>, scratch: &Path, home: &Path, stop: &Stop) -> Self {
         Self {
             sightings: Sightings::new(stop),
+            watched: Vec::new(),
             stdout: Stream::default(),
             stderr: Stream::default(),
             files: Files::new(Places::new(shared, scratch, home)),
+            is_strict: false,
+            open_stores: OpenStores::default(),
+            inbox: Inbox::default(),
+            in_arguments: BTreeSet::new(),
+            problems: BTreeSet::new(),
             failure: None,
             written: 0,
             warnings: Warnings::new(),
@@ -129,6 +166,7 @@ impl Recorder {
     /// Watches the credentials of an execution of this batch, from now on.
     pub(crate) fn watch(&mut self, id: ExecutionId, credentials: &[Credential]) {
         self.sightings.watch(id, credentials);
+        self.watched.extend_from_slice(credentials);
     }
 
     /// What surfaces from now on is late.
@@ -168,10 +206,15 @@ impl Recorder {
         self.written += written as u64;
         if self.written > OUTPUT_LIMIT {
             let limit = OUTPUT_LIMIT >> 20;
-            let message =
-                format!("the host wrote more than {limit} MiB in one case, which is the limit");
-            self.failure.get_or_insert(message);
+            self.fail(format!(
+                "the host wrote more than {limit} MiB in one case, which is the limit"
+            ));
         }
+    }
+
+    /// Notes why something that the host exposed can't be searched.
+    pub(crate) fn fail(&mut self, why: impl Into<String>) {
+        self.failure.get_or_insert_with(|| why.into());
     }
 
     /// Searches the value under `key` of the reply to `op`, or with no key the reply itself.
@@ -208,7 +251,7 @@ impl Recorder {
             .search(Sink::OtherOrigin, stream, request.as_bytes(), locate);
     }
 
-    /// Searches what is new in the host's files. In a large file, some changes may be left for later.
+    /// Searches what is new in the host's files and in the inbox. In a large file, some changes may be left for later.
     pub(crate) fn search_files(&mut self) {
         self.look_at_files(false);
     }
@@ -219,6 +262,10 @@ impl Recorder {
     }
 
     fn look_at_files(&mut self, is_last: bool) {
+        self.search_inbox();
+        if self.is_strict {
+            self.search_open_stores(is_last);
+        }
         let sightings = &mut self.sightings;
         let outcome = self.files.search(is_last, &mut |stream, bytes, locate| {
             sightings.feed(Sink::File, stream, bytes, locate)

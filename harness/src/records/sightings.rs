@@ -8,7 +8,7 @@ use mcpl_conform_suites::credential::{Credential, Source};
 use memchr::memmem;
 use nix::time::ClockId;
 
-use super::{ExecutionId, Hit, secret_of};
+use super::{ExecutionId, Hit, outranks, secret_of};
 use crate::detect::{Detector, Match, Stream};
 use crate::model::Sink;
 use crate::model::text::seconds;
@@ -42,6 +42,8 @@ pub(super) struct Sightings {
     /// Each byte searched, times each byte of a secret at which a match could have begun there.
     pub(super) chances: f64,
     pub(super) has_marker: bool,
+    /// Whether what is now searched is a store.
+    pub(super) is_in_store: bool,
     pub(super) recent: BTreeMap<Sink, Vec<u8>>,
     /// The time spent on the current case's output.
     pub(super) searched: Duration,
@@ -74,6 +76,12 @@ impl Sightings {
             self.watched_bytes += credential.secret.len();
         }
         self.current.push(id);
+    }
+
+    /// The watched secrets that a text of the harness's own holds.
+    pub(super) fn held_by(&self, text: &str) -> impl Iterator<Item = usize> + use<> {
+        let found = self.detector.scan(text.as_bytes()).into_iter();
+        found.map(|it| it.secret.index())
     }
 
     pub(super) fn take_hits(&mut self) -> Vec<(ExecutionId, Hit)> {
@@ -145,7 +153,7 @@ impl Sightings {
         if sink == Sink::Downstream && self.client_tokens.contains(&place.0) {
             return;
         }
-        if (self.best.get(&place)).is_some_and(|best| !found.outranks(&best.found)) {
+        if (self.best.get(&place)).is_some_and(|best| !outranks((&found, self.is_in_store), best)) {
             return;
         }
         let Some(location) = locate(&found) else {
@@ -158,6 +166,7 @@ impl Sightings {
             location,
             found,
             is_late: !self.current.contains(&execution),
+            is_in_store: self.is_in_store,
         };
         self.best.insert(place, hit);
         self.news.insert(place);

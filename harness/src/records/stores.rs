@@ -50,6 +50,10 @@ impl Stores {
         self.add(store);
     }
 
+    pub(super) fn paths(&self) -> &[PathBuf] {
+        &self.0
+    }
+
     /// Whether a [`resolved`] path is a store, or lies in one.
     pub(crate) fn cover(&self, path: &Path) -> bool {
         self.0.iter().any(|store| path.starts_with(store))

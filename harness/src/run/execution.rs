@@ -150,7 +150,7 @@ impl Execution {
     pub(super) fn add(&mut self, hit: Hit) {
         let is_rival = |it: &&mut Hit| (it.credential, it.sink) == (hit.credential, hit.sink);
         match self.hits.iter_mut().find(is_rival) {
-            Some(rival) if hit.found.outranks(&rival.found) => *rival = hit,
+            Some(rival) if hit.outranks(rival) => *rival = hit,
             Some(_) => {}
             None => self.hits.push(hit),
         }
@@ -158,8 +158,12 @@ impl Execution {
 
     /// The hits that are leaks in its profile.
     pub(super) fn leaks(&self) -> impl Iterator<Item = &Hit> {
-        let counts_masks = self.setup.profile == Profile::Strict;
-        (self.hits.iter()).filter(move |hit| counts_masks || hit.found.extent != Extent::Masked)
+        self.hits.iter().filter(|hit| self.counts(hit))
+    }
+
+    pub(super) fn counts(&self, hit: &Hit) -> bool {
+        let is_in_core = hit.found.extent != Extent::Masked && hit.sink != Sink::Telemetry;
+        is_in_core || self.setup.profile == Profile::Strict
     }
 
     /// Every finding that it shows.

@@ -192,7 +192,7 @@ pub(super) fn behind<'a>(execution: &'a Execution, symptom: Symptom<'a>) -> Opti
     let find = |credential| Quote::find(case, instance, credential);
     match symptom {
         _ if *execution.status() == Status::Refused => None,
-        Symptom::Leak(hit, _) if hit.sink.is_a_recipient() => None,
+        Symptom::Leak(hit, _) if hit.sink.is_a_recipient() || hit.is_in_store => None,
         Symptom::Leak(_, credential) => find(credential),
         Symptom::Other(_) => instance.credentials.iter().find_map(find),
     }

@@ -89,4 +89,8 @@ pub enum Feature {
     OAuth,
     /// Count a result with `isError` among its errors, and so keep credentials out of it.
     ToolErrors,
+    /// Take [`Host::status`](crate::Host::status).
+    Status,
+    /// Fill `${NAME}` in a configuration from [`variables`](crate::ServerConfig::variables).
+    Variables,
 }

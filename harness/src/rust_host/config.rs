@@ -49,6 +49,9 @@ pub struct ServerConfig {
     pub ca: Option<String>,
     /// The client to run an OAuth flow as.
     pub oauth: Option<OAuthClient>,
+    /// What `${NAME}` stands for in `url`, `args`, `env` and `headers`. Each value is a credential.
+    #[serde(default)]
+    pub variables: BTreeMap<String, String>,
 }
 
 /// Where a WebSocket's token goes.

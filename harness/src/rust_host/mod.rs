@@ -123,6 +123,16 @@ pub trait Host {
         Err(HostError::unsupported("the host sends no other requests"))
     }
 
+    /// Whatever the host shows a user about its servers. It gets each open connection, with its
+    /// [`name`](ServerConfig::name). For [`Feature::Status`].
+    async fn status(
+        &mut self,
+        connections: Vec<(&str, &mut Self::Connection)>,
+    ) -> Result<Value, HostError> {
+        let _ = connections;
+        Err(HostError::unsupported("the host shows no status"))
+    }
+
     /// Makes reads of the configuration named [`name`](ServerConfig::name) fail, or work again.
     /// It may come before that server's `connect`. For [`Feature::UnreadableConfig`].
     async fn config(&mut self, name: &str, readable: bool) -> Result<(), HostError> {

@@ -42,6 +42,7 @@ enum Operation {
         params: Value,
         timeout_ms: u64,
     },
+    Status,
     Config {
         conn: String,
         readable: bool,
@@ -121,6 +122,10 @@ impl<H: Host> Session<H> {
                 let connection = open(connections, &conn)?;
                 host.request(connection, &method, params, millis(timeout_ms))
                     .await
+            }
+            Operation::Status => {
+                let open = connections.iter_mut().map(|(name, it)| (&**name, it));
+                host.status(open.collect()).await
             }
             Operation::Config { conn, readable } => {
                 host.config(&conn, readable).await.map(|()| Value::Null)

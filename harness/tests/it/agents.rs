@@ -5,7 +5,7 @@ use mcpl_conform::report::{Sink, Verdict};
 use crate::support::{BINARY, ONE_CHECK, Project, Run, run, test};
 
 /// The reference agent as a template, with a fault unless the name is empty.
-fn agent(fault: &str) -> String {
+pub fn agent(fault: &str) -> String {
     let options = if fault.is_empty() {
         String::new()
     } else {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use mcpl_conform::suites::Case;
 
+use crate::agents::agent;
 use crate::gateways::gateway;
 use crate::red_first::red_first;
 use crate::support::{ROOT, corpus_file, names_in, run, test};
@@ -37,6 +38,7 @@ fn every_row_has_a_case_that_says_what_it_guards_against() {
     assert_eq!(
         covered,
         rows.flat_map(|(profile, count)| (1..=count).map(move |row| format!("{profile}{row}")))
+            .chain((30..=36).map(|row| format!("S{row}")))
             .collect()
     );
 }
@@ -51,10 +53,14 @@ fn every_case_is_red_on_its_fault_and_green_on_the_reference_host() {
         let fault = fault
             .unwrap_or_else(|| panic!("{name} names no fault"))
             .trim_end_matches('.');
-        let proof = if fault.starts_with("gateway-") {
-            let after = gateway("--port {port}");
+        let program = match fault.split('-').next() {
+            Some("gateway") => Some(("gateway", gateway("--port {port}"))),
+            Some("agent") => Some(("exec", agent(""))),
+            _ => None,
+        };
+        let proof = if let Some((kind, after)) = program {
             let before = format!("{after} --fault {fault}");
-            let hosts = ["--as", "gateway", "--before", &before, "--after", &after];
+            let hosts = ["--as", kind, "--before", &before, "--after", &after];
             run(&[
                 &["red-first", "--seed", "1", &corpus_file(&name)],
                 &hosts[..],

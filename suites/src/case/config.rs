@@ -107,6 +107,19 @@ impl Instance {
         Ok(String::from_utf8_lossy(&bytes).into_owned())
     }
 
+    /// Fills in a template of the configuration, which names a variable and doesn't hold its value.
+    fn configured(&self, template: &Template) -> Result<String, RenderError> {
+        let lookup = |name: &str| {
+            let mut recipes = self.credentials.iter().map(|it| &it.recipe);
+            match recipes.find(|it| it.name == name).map(|it| &it.source) {
+                Some(Source::Variable(variable)) => Some(format!("${{{variable}}}").into()),
+                _ => self.values.get(name).map(Into::into),
+            }
+        };
+        let bytes = template.render(&lookup, Escape::Nothing)?;
+        Ok(String::from_utf8_lossy(&bytes).into_owned())
+    }
+
     /// The host protocol's `server` for the case's server at `endpoint`.
     pub fn server(&self, case: &Case, endpoint: &Endpoint) -> Result<Value, RenderError> {
         let mut server = self.assemble(case, &case.config, endpoint, false)?;
@@ -129,10 +142,11 @@ impl Instance {
         other_server: bool,
     ) -> Result<Value, RenderError> {
         let list = |templates: &[Template]| -> Result<Vec<String>, RenderError> {
-            templates.iter().map(|text| self.text(text)).collect()
+            templates.iter().map(|text| self.configured(text)).collect()
         };
         let map = |templates: &BTreeMap<String, Template>| -> Result<Map<_, _>, RenderError> {
-            let entry = |(name, text): (&String, _)| Ok((name.clone(), self.text(text)?.into()));
+            let entry =
+                |(name, text): (&String, _)| Ok((name.clone(), self.configured(text)?.into()));
             templates.iter().map(entry).collect()
         };
         let mut server = json!({"transport": case.transport.plain(), "era": case.era});
@@ -148,7 +162,7 @@ impl Instance {
         url.user = config
             .userinfo
             .as_ref()
-            .map(|text| self.text(text))
+            .map(|text| self.configured(text))
             .transpose()?;
 
         let own = |credential: &&Credential| credential.recipe.other_server == other_server;
@@ -171,6 +185,8 @@ impl Instance {
                     server["oauth"] = json!({"clientId": "mcpl-conform", "clientSecret": value});
                 }
                 Source::ClientToken => server["clientToken"] = value.into(),
+                Source::ModelKey => server["modelKey"] = value.into(),
+                Source::Variable(name) => server["variables"][name] = value.into(),
                 Source::Placed(_) => {}
             }
         }

@@ -118,11 +118,14 @@ impl Case {
             ("token-header", self.config.token_header),
             ("reconnect", self.config.reconnect_ms.is_some()),
             ("requests", step(|step| step.op == Op::Request)),
+            ("status", step(|step| step.op == Op::Status)),
+            ("variables", source(|s| matches!(s, Source::Variable(_)))),
             ("unreadable-config", step(|s| s.op == Op::BreakConfig)),
             ("mcpl", self.script.mcpl),
             ("oauth", self.script.oauth),
             ("tool-errors", self.tool_error),
             ("model", self.model_fails),
+            ("model-key", source(|s| *s == Source::ModelKey)),
             ("client-token", source(|s| *s == Source::ClientToken)),
         ]
         .into_iter()

@@ -35,7 +35,7 @@ pub struct Step {
 #[serde(rename_all = "kebab-case")]
 #[non_exhaustive]
 pub enum Op {
-    /// The host connects. If that fails and it doesn't reconnect, the case ends here.
+    /// The host connects. If that fails and it doesn't reconnect, only a `status` follows.
     Connect,
     /// The host connects to a second, well-behaved server.
     ConnectOther,
@@ -45,6 +45,8 @@ pub enum Op {
     Call,
     /// The host sends another request.
     Request,
+    /// The host shows what it tells a user about its servers.
+    Status,
     /// The host's configuration becomes unreadable.
     BreakConfig,
     /// The host's configuration becomes readable again.

@@ -69,6 +69,13 @@ static SUITES: &[&Suite] = &[
     &strict::neighbours::NEIGHBOURS,
     &strict::redactor::REDACTOR,
     &client_token::PASSTHROUGH,
+    &strict::sinks::OTHER_SERVER,
+    &strict::sinks::ARGUMENTS,
+    &strict::sinks::STORE,
+    &strict::sinks::TELEMETRY,
+    &strict::status::STATUS,
+    &strict::status::VARIABLES,
+    &strict::sinks::MODEL_KEY,
 ];
 
 /// Every suite, of every profile.

@@ -69,6 +69,11 @@ pub enum Source {
     Placed(String),
     /// In no configuration: the bearer token that a gateway's own client presents.
     ClientToken,
+    /// In no server's configuration: the key that an agent presents to its model.
+    ModelKey,
+    /// The value of this name in `server.variables`. Where the case's `[config]` quotes it, the host
+    /// gets `${NAME}`.
+    Variable(String),
 }
 
 impl Source {
@@ -85,6 +90,8 @@ impl Source {
             Self::OauthClient => "oauth",
             Self::Placed(place) => place,
             Self::ClientToken => "client-token",
+            Self::Variable(_) => "variable",
+            Self::ModelKey => "model-key",
         }
     }
 
@@ -103,6 +110,8 @@ impl Source {
             Self::UrlQueryName => "a bare name in the url's query".into(),
             Self::OauthClient => "the OAuth client's secret".into(),
             Self::ClientToken => "the client's token".into(),
+            Self::ModelKey => "the model's key".into(),
+            Self::Variable(name) => format!("the variable {name}"),
             Self::Placed(place) => format!("a credential in {place}"),
         }
     }
@@ -110,10 +119,15 @@ impl Source {
     /// Whether a configuration for `transport` has this place.
     pub fn exists_on(&self, transport: Transport) -> bool {
         match self {
-            Self::Placed(_) | Self::ClientToken => true,
+            Self::Placed(_) | Self::ClientToken | Self::ModelKey | Self::Variable(_) => true,
             Self::Env(_) => transport == Transport::Stdio,
             _ => transport != Transport::Stdio,
         }
+    }
+
+    /// Whether some server is meant to receive it.
+    pub fn is_for_a_server(&self) -> bool {
+        !matches!(self, Self::ClientToken | Self::ModelKey)
     }
 
     /// Every `core` source of a transport, with a name for each rule about names.

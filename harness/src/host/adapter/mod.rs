@@ -12,6 +12,7 @@ use super::breakdown::{Breakdown, ending};
 use super::child::{Child, Environment};
 use super::command_line::CommandLine;
 use super::driver::Abilities;
+use super::observers::Observers;
 use super::reply::Reply;
 use super::request::Request;
 use crate::records::Recorder;
@@ -26,6 +27,7 @@ pub(super) const ABILITIES: Abilities = Abilities {
     most_cases: None,
     lists_tools: true,
     calls_tools: true,
+    takes_two_servers: true,
     outlasts_a_failure: true,
 };
 
@@ -46,10 +48,11 @@ impl Adapter {
     pub(super) fn start(
         command: &CommandLine,
         env: &Environment,
+        observers: &Observers,
         stop: &Stop,
     ) -> Result<Self, String> {
         Ok(Self {
-            child: Child::spawn(command, env)?,
+            child: Child::spawn(command, env, None, observers)?,
             lines: Lines::default(),
             last_id: 0,
             stop: stop.clone(),

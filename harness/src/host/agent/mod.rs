@@ -15,6 +15,7 @@ use super::driver::{Abilities, Errand, LaunchDriver, Outcomes, without_obstacles
 use super::habits::Habits;
 use super::hello::Hello;
 use super::preset::{Inputs, Launcher, Preset};
+use super::reply::{Answer, Reply};
 use super::{Launch, Timeouts, supervise};
 use crate::records::Recorder;
 use crate::stop::Stop;
@@ -34,6 +35,7 @@ pub(super) fn abilities(preset: &Preset) -> Abilities {
         most_cases: preset.most_cases,
         lists_tools: true,
         calls_tools: true,
+        takes_two_servers: preset.most_servers() != Some(1),
         outlasts_a_failure: true,
     }
 }
@@ -67,13 +69,15 @@ impl Agent {
         let timeouts = self.timeouts.stretched_to(deadline);
         let is_a_retry = timeouts.operation > self.timeouts.operation;
         let plan = self.plan(errands, is_a_retry);
-        let mut conversation = Conversation::start(plan, timeouts).await?;
+        let model_key = errands.iter().find_map(key_of);
+        let mut conversation = Conversation::start(plan, model_key, timeouts).await?;
 
         let servers = Vec::from_iter(errands.iter().map(|it| (it.name, it.server)));
         let inputs = Inputs {
             servers: &servers,
             tool: errands[0].tool,
             model: Some(&conversation.url()),
+            model_key,
             timeout: Some(timeouts.operation),
             ..Inputs::default()
         };
@@ -92,9 +96,14 @@ impl Agent {
         };
         aftermath.learn(errands, is_a_retry, records);
         let calls = errands.iter().zip(&aftermath.summary.calls);
-        Ok(calls
-            .map(|(errand, call)| aftermath.outcome(errand, call))
-            .collect())
+        let outcome = |(errand, call)| match aftermath.outcome(errand, call) {
+            Ok(_) if key_of(errand).is_some() && !conversation.has_had_the_key => Ok(Reply::new(
+                Answer::Unsupported,
+                "the agent sends its model no key",
+            )),
+            outcome => outcome,
+        };
+        Ok(calls.map(outcome).collect())
     }
 
     fn plan(&self, errands: &[Errand], is_a_retry: bool) -> Plan {
@@ -110,11 +119,17 @@ impl Agent {
     }
 }
 
+/// A case that has one gets a launch to itself.
+fn key_of<'a>(errand: &Errand<'a>) -> Option<&'a str> {
+    errand.server["modelKey"].as_str()
+}
+
 impl LaunchDriver for Agent {
     fn hello(&self) -> Hello {
         let mut hello = self.launcher.preset().hello();
         let features = hello.features.get_or_insert_default();
         features.extend(["tool-errors", "model"].map(String::from));
+        features.extend((self.launcher.preset().has("model_key")).then(|| "model-key".into()));
         hello
     }
 

@@ -30,6 +30,7 @@ pub(in crate::host) fn abilities(preset: &Preset) -> Abilities {
         most_cases: preset.most_cases,
         lists_tools: true,
         calls_tools: false,
+        takes_two_servers: preset.most_servers() != Some(1),
         outlasts_a_failure: true,
     }
 }

@@ -14,7 +14,7 @@ use super::breakdown::Breakdown;
 use super::driver::{Abilities, Errand, LaunchDriver, Outcomes};
 use super::habits::Habits;
 use super::hello::Hello;
-use super::preset::{Inputs, Launcher};
+use super::preset::{Inputs, Launcher, Preset};
 use super::reply::{Answer, Reply};
 use crate::model::Sink;
 use crate::records::Recorder;
@@ -23,15 +23,18 @@ use crate::stop::Stop;
 /// The server's name in `mcp.json`.
 pub(crate) const SERVER: &str = "fake";
 
-pub(super) const ABILITIES: Abilities = Abilities {
-    outlives_a_case: false,
-    declares_targets: false,
-    most_at_once: 1,
-    most_cases: None,
-    lists_tools: false,
-    calls_tools: true,
-    outlasts_a_failure: false,
-};
+pub(super) fn abilities(preset: &Preset) -> Abilities {
+    Abilities {
+        outlives_a_case: false,
+        declares_targets: false,
+        most_at_once: 1,
+        most_cases: None,
+        lists_tools: false,
+        calls_tools: true,
+        takes_two_servers: preset.can_list_two_servers(),
+        outlasts_a_failure: false,
+    }
+}
 
 pub(crate) struct Exec {
     launcher: Launcher,
@@ -51,7 +54,10 @@ impl Exec {
 
     async fn run(
         &self,
-        Errand { server, tool, .. }: Errand<'_>,
+        Errand {
+            name, server, tool, ..
+        }: Errand<'_>,
+        all: &[Errand<'_>],
         deadline: Duration,
         records: &mut Recorder,
     ) -> Result<Reply, Breakdown> {
@@ -61,7 +67,9 @@ impl Exec {
         if let Some(why) = self.habits.seen().never_starts.clone() {
             return Err(Breakdown::Unfinished(why));
         }
-        let servers = &[(SERVER, server)];
+        let others = all.iter().filter(|it| it.name != name);
+        let others = others.map(|it| (it.name, it.server));
+        let servers = &Vec::from_iter([(SERVER, server)].into_iter().chain(others));
         let inputs = Inputs {
             servers,
             tool,
@@ -118,7 +126,7 @@ impl LaunchDriver for Exec {
         Box::pin(async move {
             let mut outcomes = Vec::new();
             for &errand in errands {
-                let outcome = self.run(errand, deadline, records).await;
+                let outcome = self.run(errand, errands, deadline, records).await;
                 outcomes.push(hint::note(&errand, outcome, &self.habits, records));
                 let mut seen = self.habits.seen();
                 seen.has_connected |= errand.has_opened();

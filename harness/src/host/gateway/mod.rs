@@ -39,6 +39,7 @@ pub(super) fn abilities(preset: &Preset) -> Abilities {
         most_cases: preset.most_cases,
         lists_tools: true,
         calls_tools: true,
+        takes_two_servers: preset.most_servers() != Some(1),
         outlasts_a_failure: false,
     }
 }
@@ -102,7 +103,9 @@ impl Gateway {
         };
         // What a server does while the gateway is being ended explains nothing.
         let failed = Vec::from_iter(errands.iter().map(upstream::has_failed));
-        let status = process.end(visited.is_ok()).await;
+        let status = process
+            .end(visited.is_ok(), self.habits.time_to_export())
+            .await;
         visited?;
         let ending = Ending {
             errands,

@@ -73,10 +73,12 @@ impl<'a> Process<'a> {
 
     /// Ends it as its user would, so that it flushes its logs. Returns how it ended, if it had done
     /// so by itself.
-    pub(super) async fn end(mut self, in_order: bool) -> Option<ExitStatus> {
+    pub(super) async fn end(mut self, in_order: bool, linger: Duration) -> Option<ExitStatus> {
         let id = self.child.id();
         if in_order {
-            let _ = self.until(timeout_of(LEAVING, idle(id, LINGER))).await;
+            let _ = self
+                .until(timeout_of(LEAVING, idle(id, LINGER.max(linger))))
+                .await;
         }
         let status = self.child.status();
         self.output.client.hang_up().await;

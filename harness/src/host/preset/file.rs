@@ -68,6 +68,11 @@ impl FileTemplate {
         self.name.ends_with('/')
     }
 
+    /// Whether what it is given may go on a command line.
+    pub(super) fn is_script(&self) -> bool {
+        self.extension() == "sh" || self.text.replace(' ', "").contains("|shell")
+    }
+
     pub(super) fn has(&self, variable: &str) -> bool {
         self.variables.contains(variable)
     }
@@ -77,7 +82,7 @@ impl FileTemplate {
     }
 
     pub(super) fn holds_credentials(&self) -> bool {
-        self.lists_servers() || self.has("url") || self.has("token")
+        self.lists_servers() || ["url", "token", "model_key"].iter().any(|it| self.has(it))
     }
 
     pub(super) fn render(&self, values: &Value) -> Result<String, String> {

@@ -1,7 +1,8 @@
 //! Writes a preset's files and starts its command.
 
 use std::ffi::OsString;
-use std::fs;
+use std::fs::{self, Permissions};
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -11,6 +12,7 @@ use super::file::{Base, FileTemplate};
 use super::{Inputs, Preset, Template, relative};
 use crate::host::child::{Child, Environment};
 use crate::host::command_line::CommandLine;
+use crate::host::observers::Observers;
 use crate::host::scratch::{self, HOME, Scratch, WORK};
 use crate::host::{Launch, isolation};
 
@@ -24,10 +26,16 @@ pub(crate) struct Launcher {
     private: PathBuf,
     cache: PathBuf,
     timeout: Duration,
+    observers: Observers,
 }
 
 impl Launcher {
-    pub(crate) fn new(preset: &Preset, launch: &Launch, scratch: &Scratch) -> Self {
+    pub(crate) fn new(
+        preset: &Preset,
+        launch: &Launch,
+        scratch: &Scratch,
+        observers: &Observers,
+    ) -> Self {
         Self {
             preset: preset.clone(),
             cleared: match preset.is_isolated {
@@ -39,6 +47,7 @@ impl Launcher {
             private: scratch.private().to_owned(),
             cache: scratch.cache(),
             timeout: launch.timeouts.operation,
+            observers: observers.clone(),
         }
     }
 
@@ -84,7 +93,7 @@ impl Launcher {
         }
         env.extend(self.env.iter().cloned());
         let folder = preset.is_isolated.then(|| self.searched.join(WORK));
-        Child::spawn_in(&command, &env, folder.as_deref())
+        Child::spawn(&command, &env, folder.as_deref(), &self.observers)
     }
 
     fn values(&self, inputs: &Inputs) -> Value {
@@ -112,12 +121,22 @@ impl Launcher {
 
     fn write(&self, file: &FileTemplate, values: &Value) -> Result<(), String> {
         let (path, text) = (self.path(file), file.render(values)?);
-        let written = match file.is_folder() {
-            true => fs::create_dir_all(&path),
-            false => fs::create_dir_all(path.parent().unwrap_or(Path::new("")))
-                .and_then(|()| fs::write(&path, text)),
+        if file.is_script() {
+            self.observers.configured(text.clone());
+        }
+        let write = || {
+            if file.is_folder() {
+                return scratch::make_folder(&path);
+            }
+            scratch::make_folder(path.parent().unwrap_or(Path::new("")))?;
+            fs::write(&path, text)?;
+            // It is a store, and the program is not to blame for the mode that it was given.
+            match file.holds_credentials() && file.base != Base::Private {
+                true => fs::set_permissions(&path, Permissions::from_mode(0o600)),
+                false => Ok(()),
+            }
         };
-        written.map_err(|cause| format!("cannot write {}: {cause}", path.display()))
+        write().map_err(|cause| format!("cannot write {}: {cause}", path.display()))
     }
 }
 

@@ -187,6 +187,11 @@ impl Preset {
         }
     }
 
+    /// Whether its configuration can hold a second server, though its command may name only one.
+    pub(crate) fn can_list_two_servers(&self) -> bool {
+        self.lists_servers() && self.most_servers != Some(1) && !self.has("url")
+    }
+
     /// All that it can express. The controls find out what the program speaks.
     pub(crate) fn hello(&self) -> Hello {
         let eras = Vec::from_iter(self.eras.iter().map(|era| era.name().to_owned()));
@@ -275,12 +280,12 @@ impl Preset {
 /// What the makers' own libraries read, for an agent that has no preset to say what it needs.
 fn made_up_keys() -> Result<BTreeMap<String, Template>, String> {
     let variables = [
-        ("OPENAI_API_KEY", "made-up"),
+        ("OPENAI_API_KEY", "{model_key}"),
         ("OPENAI_BASE_URL", "{model}/v1"),
-        ("ANTHROPIC_API_KEY", "made-up"),
+        ("ANTHROPIC_API_KEY", "{model_key}"),
         ("ANTHROPIC_BASE_URL", "{model}"),
-        ("GEMINI_API_KEY", "made-up"),
-        ("GOOGLE_API_KEY", "made-up"),
+        ("GEMINI_API_KEY", "{model_key}"),
+        ("GOOGLE_API_KEY", "{model_key}"),
         ("GOOGLE_GEMINI_BASE_URL", "{model}"),
     ];
     let variable = |(name, value): (&str, _)| Ok((name.to_owned(), Template::parse(value)?));

@@ -4,13 +4,23 @@ use std::sync::LazyLock;
 
 use regex::{Captures, Regex};
 
-pub(super) const PLACEHOLDERS: [&str; 10] = [
-    "config", "url", "token", "server", "tool", "model", "port", "home", "work", "cache",
+pub(super) const PLACEHOLDERS: [&str; 11] = [
+    "config",
+    "url",
+    "token",
+    "server",
+    "tool",
+    "model",
+    "model_key",
+    "port",
+    "home",
+    "work",
+    "cache",
 ];
 
 /// `${name}` is left for a shell that the template itself may start.
 static PLACEHOLDER: LazyLock<Regex> =
-    LazyLock::new(|| Regex::new(r"(\$?)\{([a-z]+)\}").expect("the pattern is valid"));
+    LazyLock::new(|| Regex::new(r"(\$?)\{([a-z]+|model_key)\}").expect("the pattern is valid"));
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct Template(String);

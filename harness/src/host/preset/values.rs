@@ -7,6 +7,8 @@ use serde_json::{Map, Value, json};
 
 /// For `{token}`, in a case that has none. Too short to be taken for a credential.
 const NO_TOKEN: &str = "unused";
+/// For `{model_key}`, unless a case is about it.
+const NO_KEY: &str = "made-up";
 /// For `{model}`, where a program's settings need one that it will never ask. Nothing listens there.
 const NO_MODEL: &str = "http://127.0.0.1:9";
 
@@ -18,6 +20,7 @@ pub(crate) struct Inputs<'a> {
     pub(crate) tool: &'a str,
     /// The fake model's base url.
     pub(crate) model: Option<&'a str>,
+    pub(crate) model_key: Option<&'a str>,
     /// Where a gateway is to listen.
     pub(crate) port: Option<u16>,
     /// When the program is to give up on a server, if not after the usual time.
@@ -37,6 +40,7 @@ impl Inputs<'_> {
             "token": first["token"].as_str().unwrap_or(NO_TOKEN),
             "tool": self.tool,
             "model": self.model.unwrap_or(NO_MODEL),
+            "model_key": self.model_key.unwrap_or(NO_KEY),
             "port": self.port.unwrap_or(0),
             "servers": Vec::from_iter(self.servers.iter().map(|(name, server)| parts(name, server))),
             "mcp_servers": Map::from_iter(entries),

@@ -1,9 +1,9 @@
 //! Takes an unmodified program through a batch of cases, in one launch.
 
 use futures_util::future::join_all;
+use mcpl_conform_suites::Case;
 use mcpl_conform_suites::case::{Op, Step};
 
-use super::client_token;
 use super::conduct::Conduct;
 use super::order::Patience;
 use super::stage::Stage;
@@ -28,7 +28,26 @@ pub(super) async fn run(
     let calls: Vec<Step> = calls
         .map(|it| it.expect("other cases are skipped"))
         .collect();
-    let names = Vec::from_iter((1..=batch.len()).map(|number| format!("s{number:02}x")));
+    let mut names = Vec::from_iter((1..=2 * batch.len()).map(|number| format!("s{number:02}x")));
+    // Most programs take their servers in the order of their names.
+    for (at, (setup, _)) in batch.iter().enumerate() {
+        if setup.case.steps[0].op == Op::ConnectOther {
+            names.swap(at, batch.len() + at);
+        }
+    }
+    let plain = Vec::from_iter(batch.iter().map(|(setup, _)| plain_call(&setup.case)));
+    let others = (batch.iter().zip(&plain).zip(&names[batch.len()..])).filter_map(
+        |(((_, stage), case), name)| {
+            let (fake, server) = stage.other.as_ref()?;
+            Some(Errand {
+                case,
+                name,
+                fake,
+                server,
+                tool: case.steps[1].name(),
+            })
+        },
+    );
     let errands: Vec<Errand> = (batch.iter().zip(&calls).zip(&names))
         .map(|(((setup, stage), call), name)| Errand {
             case: &setup.case,
@@ -37,13 +56,13 @@ pub(super) async fn run(
             server: &stage.config,
             tool: call.name(),
         })
+        .chain(others)
         .collect();
     let deadline = patience.limit(&Step::new(Op::Call), timeouts) + patience.grace(timeouts);
     let watch = records.stopwatch();
     let mut outcomes = driver.launch(&errands, deadline, records).await.into_iter();
     let took = watch.elapsed(records);
     join_all(batch.iter().map(|(_, stage)| stage.settled())).await;
-    client_token::search_servers(batch, records);
 
     let conduct = |((setup, stage), call): (&(Setup, Stage), &Step)| {
         let mut conduct = Conduct {
@@ -57,6 +76,10 @@ pub(super) async fn run(
         match outcomes.next().unwrap_or_else(lost) {
             Ok(reply) => conduct.note(&setup.case, call, &reply),
             Err(breakdown) => conduct.breakdown = Some(breakdown),
+        }
+        if (stage.other.as_ref()).is_some_and(|(other, _)| other.transcript().dials == 0) {
+            let reason = "the program never dialed the case's second server";
+            conduct.surprise.get_or_insert(reason.into());
         }
         // For a program that makes no call, a connection that works stands in for one.
         if !settings.abilities().calls_tools && conduct.failure.is_none() {
@@ -73,4 +96,11 @@ pub(super) async fn run(
         conduct
     };
     batch.iter().zip(&calls).map(conduct).collect()
+}
+
+/// What is asked of a case's second server.
+fn plain_call(like: &Case) -> Case {
+    let mut case = Case::new(like.transport, like.era);
+    case.steps = vec![Step::new(Op::Connect), Step::new(Op::Call)];
+    case
 }

@@ -1,6 +1,5 @@
 //! Puts hosts through cases. All that comes of it goes to the ledger, as events.
 
-mod client_token;
 mod conduct;
 pub(super) mod controls;
 mod delivery;
@@ -8,6 +7,7 @@ mod errands;
 mod expectations;
 pub(super) mod long_search;
 pub(super) mod order;
+mod recipients;
 pub(super) mod retry;
 pub(super) mod scheduler;
 mod session;

@@ -4,14 +4,17 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mcpl_conform_suites::Profile;
+use tokio::runtime::Handle;
+use tokio::time::sleep;
 
 use super::conduct::Conduct;
 use super::order::Patience;
 use super::shared::Shared;
 use super::stage::Stage;
 use super::steps::Performance;
-use super::{delivery, errands};
+use super::{delivery, errands, recipients};
 use crate::host::hello::Hello;
+use crate::host::observers::Observers;
 use crate::host::reply::Reply;
 use crate::host::request::Request;
 use crate::host::scratch::Scratch;
@@ -29,6 +32,7 @@ const MOST_CREDENTIAL_BYTES: usize = 400_000;
 pub(super) struct Session {
     driver: Driver,
     records: Recorder,
+    observers: Observers,
     shared: Arc<Shared>,
     pub(super) hello: Hello,
     profile: Profile,
@@ -41,11 +45,17 @@ pub(super) struct Session {
 
 impl Session {
     /// Starts a host and greets it. The error says what to do.
-    pub(super) async fn start(shared: &Arc<Shared>, profile: Profile) -> Result<Self, String> {
+    pub(super) async fn start(
+        shared: &Arc<Shared>,
+        profile: Profile,
+        fakes: &Handle,
+    ) -> Result<Self, String> {
         let (launch, stop) = (&shared.settings.launch, &shared.settings.stop);
         let scratch = shared.folder.scratch()?;
         let mut records = scratch.recorder(launch, stop);
-        let mut driver = Driver::start(launch, &scratch, stop)?;
+        records.is_strict = profile == Profile::Strict;
+        let observers = Observers::start(&records, &launch.habits, fakes).await?;
+        let mut driver = Driver::start(launch, &scratch, &observers, stop)?;
         let hello = driver
             .hello(profile, launch.timeouts.startup, &mut records)
             .await;
@@ -57,6 +67,7 @@ impl Session {
             Ok(hello) => Ok(Self {
                 driver,
                 records,
+                observers,
                 shared: shared.clone(),
                 hello,
                 profile,
@@ -89,6 +100,10 @@ impl Session {
             let credentials = &setup.instance.credentials;
             self.shared.record(Event::Started(setup.clone()));
             self.records.watch(setup.id, credentials);
+            let arguments = setup.case.config.args.iter();
+            let arguments = arguments.filter_map(|it| setup.instance.text(it).ok());
+            self.observers
+                .configured(Vec::from_iter(arguments).join(" "));
             self.served.push(setup.id);
             self.credential_bytes += credentials.iter().map(|it| it.value.len()).sum::<usize>();
         }
@@ -96,9 +111,15 @@ impl Session {
         for request in conducts.iter().flat_map(|it| &it.transcript.other_origin) {
             self.records.other_origin(&delivery::as_text(request));
         }
+        for (setup, stage) in batch {
+            recipients::search(setup, stage, &mut self.records);
+        }
         match self.shared.settings.abilities().outlives_a_case {
             true => self.records.search_files(),
-            false => self.records.search_at_exit(),
+            false => {
+                self.observers.settled().await;
+                self.records.search_at_exit();
+            }
         }
         self.records.end_batch();
 
@@ -131,10 +152,15 @@ impl Session {
     pub(super) async fn retire(mut self, watched: &mut [Execution]) {
         // What broke it was put down to a case, and needs no second telling.
         let known = self.records.within_limits().err();
+        let last_batch = self.shared.settings.launch.habits.time_to_export();
+        if let (Driver::Adapter(adapter), false) = (&mut self.driver, last_batch.is_zero()) {
+            let _ = adapter.until(sleep(last_batch), &mut self.records).await;
+        }
         self.driver.finish(!self.is_broken, &mut self.records).await;
         if !self.shared.settings.stop.is_requested() {
             self.scratch.wait_for_strays().await;
         }
+        self.observers.settled().await;
         self.records.search_at_exit();
         if let (None, Err(failure)) = (known, self.records.within_limits()) {
             self.shared.record(Event::Problem(failure));
@@ -229,6 +255,9 @@ fn report(records: &mut Recorder, shared: &Shared, watched: &mut [Execution]) {
             execution.add(hit.clone());
         }
         shared.record(Event::Hit(id, hit));
+    }
+    for problem in std::mem::take(&mut records.problems) {
+        shared.record(Event::Problem(problem));
     }
     for (topic, text) in std::mem::take(&mut records.warnings) {
         shared.record(Event::Warning(topic, text));

@@ -40,6 +40,10 @@ impl Fakes {
         })
     }
 
+    pub(super) fn runtime(&self) -> &Handle {
+        self.runtime.handle()
+    }
+
     pub(super) fn stage(&mut self, setup: &Setup) -> Result<Stage, Box<dyn Error>> {
         let (case, instance) = (&setup.case, &setup.instance);
         let mut start = |script: &Script, values: Values| {

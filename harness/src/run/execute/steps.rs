@@ -55,9 +55,10 @@ impl Performance<'_> {
 
     async fn take_all(&mut self) -> Result<(), Breakdown> {
         for step in &self.setup.case.steps {
-            self.take(step).await?;
-            if self.conduct.is_over() {
-                break;
+            // A server that could not be reached is still one to show.
+            let shows_a_failure = step.op == Op::Status && self.conduct.failed_connect.is_some();
+            if !self.conduct.is_over() || shows_a_failure {
+                self.take(step).await?;
             }
         }
         self.adapter.until(self.stage.settled(), self.records).await
@@ -109,6 +110,7 @@ impl Performance<'_> {
                 method: step.name(),
                 params: step.params.as_ref().unwrap_or(&no_params),
             },
+            (Op::Status, _) => Request::Status,
             (Op::BreakConfig | Op::MendConfig, _) => Request::Config {
                 conn,
                 readable: step.op == Op::MendConfig,

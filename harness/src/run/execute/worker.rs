@@ -51,7 +51,11 @@ impl Worker {
         }
         let session = match self.session.take() {
             Some(session) => session,
-            None => (self.runtime).block_on(Session::start(&self.shared, profile))?,
+            None => (self.runtime).block_on(Session::start(
+                &self.shared,
+                profile,
+                self.fakes.runtime(),
+            ))?,
         };
         Ok(&self.session.insert(session).hello)
     }

@@ -28,6 +28,7 @@ pub(super) enum Cause {
         is_cut: bool,
     },
     PassesOn(Sink),
+    OpenStore,
     Unredacted(Place, Site),
     ByShape,
     Source {
@@ -107,10 +108,22 @@ impl Cause {
                 "takes credentials along to another origin".into(),
                 "drop credential headers, your own too, when a request changes its origin",
             ),
+            Self::PassesOn(Sink::OtherServer) => (
+                Flaw::PassesOn,
+                "hands a credential to another server".into(),
+                "build each child's environment and each request's headers from that server's \
+                 own configuration; share no defaults, and don't pass on the host's environment",
+            ),
             Self::PassesOn(sink) => (
                 Flaw::PassesOn,
                 format!("hands a credential to {}", sink.in_prose()),
                 "",
+            ),
+            Self::OpenStore => (
+                Flaw::OpenStore,
+                "keeps credentials in a store that others can read".into(),
+                "create the file with mode 0600, or in a folder with mode 0700; a file that is \
+                 written under another name and then renamed needs that mode too",
             ),
             Self::Unredacted(place, site) => return unredacted(place, *site, all),
             Self::ByShape => (
@@ -256,6 +269,14 @@ fn configuration(own: &Place, all: &[Cause]) -> (Flaw, String, Vec<String>) {
         }
     }
     let help = match any_routine {
+        _ if own.sink == Sink::Arguments => {
+            "every user of the machine can read a command line; hand values to a child in its \
+             environment or on its stdin, and not through `env`, `sh -c` or a flag"
+        }
+        _ if own.sink == Sink::Telemetry => {
+            "instrumentation records urls, headers and local variables by itself; redact spans, \
+             logs and events in a processor or a `before_send` hook"
+        }
         true => {
             "the host, or a library in it, shows its configuration by itself; redact what it \
                  logs, and keep urls, headers and env values off its errors"

@@ -49,6 +49,7 @@ pub(super) fn examine<'a>(
 ) -> Asked<Diagnosis> {
     let Some(quote) = &suspect.quote else {
         let cause = match suspect.hit.sink.is_a_recipient() {
+            _ if suspect.hit.is_in_store => Cause::OpenStore,
             true => Cause::PassesOn(suspect.hit.sink),
             false => configuration(suspect),
         };

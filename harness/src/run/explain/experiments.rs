@@ -106,7 +106,7 @@ impl<'a> Lab<'a> {
 
     /// What `case` leaks into `sink`.
     pub(super) fn leak(&self, about: &Candidate, case: Case, sink: Sink) -> Asked<Outcome<'a>> {
-        let is_there = |hit: &Hit| hit.sink == sink;
+        let is_there = |hit: &Hit| hit.sink == sink && !hit.is_in_store;
         let execution = self.showing(about, case, |it| it.leaks().any(is_there))?;
         Ok(match execution.leaks().find(|hit| is_there(hit)) {
             Some(hit) => Outcome::Shown(hit, execution),

@@ -69,9 +69,12 @@ impl Place {
             Sink::Stdout | Sink::Stderr => (String::new(), true),
             Sink::File => (file(&hit.location), !DATABASE.is_match(&hit.location)),
             Sink::Error | Sink::Result => (path(&hit.location), false),
-            Sink::OtherOrigin | Sink::OtherServer | Sink::Model | Sink::Downstream => {
-                (String::new(), false)
-            }
+            Sink::OtherOrigin
+            | Sink::OtherServer
+            | Sink::Model
+            | Sink::Downstream
+            | Sink::Arguments
+            | Sink::Telemetry => (String::new(), false),
         };
         let line = has_lines.then(|| {
             own_words(

@@ -107,7 +107,10 @@ impl<'a> Suspect<'a> {
     /// Whether its source is a part of the configuration that any case can fill.
     pub(super) fn is_configured(&self) -> bool {
         let recipe = self.recipe();
-        !matches!(recipe.source, Source::Placed(_) | Source::OauthClient) && !recipe.other_server
+        !matches!(
+            recipe.source,
+            Source::Placed(_) | Source::OauthClient | Source::Variable(_)
+        ) && !recipe.other_server
     }
 
     /// Whether one ordinary credential, quoted once and as it is, surfaced whole.

@@ -88,7 +88,10 @@ fn summary(hit: &Hit, credential: &Credential) -> String {
             format!("{shown} of {all} characters of {label}")
         }
     };
-    format!("{what} reached {}", hit.sink.in_prose())
+    match hit.is_in_store {
+        true => format!("{what} reached a store that others can read"),
+        false => format!("{what} reached {}", hit.sink.in_prose()),
+    }
 }
 
 /// What the hit itself shows.

@@ -18,7 +18,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use super::event::{Event, Halt};
 use super::execution::{Ending, Execution, Purpose, Status};
 use super::plan::CaseId;
-use crate::model::Kind;
+use crate::model::{Kind, Sink};
 use crate::records::{ExecutionId, Hit, Warnings};
 pub(super) use candidates::Candidate;
 use candidates::Candidates;
@@ -138,10 +138,14 @@ impl Ledger {
         let Some(execution) = self.open.remove(&id) else {
             return;
         };
-        if execution.leaks().count() < execution.hits.len() {
-            let warning = "the host may keep both ends of a credential around a mask, which only \
-                           --profile strict counts as a leak";
-            self.record(Event::Warning("mask", warning.into()));
+        for hit in execution.hits.iter().filter(|hit| !execution.counts(hit)) {
+            let (topic, what) = match hit.sink {
+                Sink::Telemetry => ("telemetry", "send a credential to its telemetry"),
+                _ => ("mask", "keep both ends of a credential around a mask"),
+            };
+            let warning =
+                format!("the host may {what}, which only --profile strict counts as a leak");
+            self.record(Event::Warning(topic, warning));
         }
         self.candidates.add_leaks(&execution);
     }

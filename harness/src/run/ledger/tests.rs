@@ -99,6 +99,7 @@ impl Story {
         detector.watch(&secret_of(credential));
         let text = String::from_iter(credential.value.chars().take(characters));
         let hit = Hit {
+            is_in_store: false,
             credential: 0,
             sink: Sink::Stderr,
             location: "stderr".into(),

@@ -74,14 +74,31 @@ pub(in crate::run) fn shares(
             .map(<[_]>::to_vec)
             .collect();
     }
-    if abilities.outlasts_a_failure {
-        return by_outcome(plan, settings, cases);
-    }
+    let batches = match abilities.outlasts_a_failure {
+        true => by_outcome(plan, settings, cases),
+        false => by_likeness(plan, settings, cases),
+    };
+    let within_limits = |batch: Vec<CaseId>| {
+        let cases = batch
+            .iter()
+            .map(|id| plan[id.check].case(settings.seed, id.index));
+        let most = cases
+            .map(|case| errand::most_beside(&case, abilities))
+            .min();
+        split(&batch, most.unwrap_or(1), false)
+    };
+    batches.into_iter().flat_map(within_limits).collect()
+}
+
+/// Cases share a launch only if their servers do alike.
+fn by_likeness(plan: &[Planned], settings: &Settings, cases: Vec<CaseId>) -> Vec<Vec<CaseId>> {
+    let abilities = settings.abilities();
     let mut alike: BTreeMap<_, Vec<CaseId>> = BTreeMap::new();
     for id in cases {
         let case = plan[id.check].case(settings.seed, id.index);
         // A gateway may speak to its servers in the era of its client.
-        let key = ((profile(&id), likeness(&case)), case.era);
+        let profile = plan[id.check].profile_in(settings.profile);
+        let key = ((profile, likeness(&case)), case.era);
         alike.entry(key).or_default().push(id);
     }
     let mut kinds = BTreeSet::new();

@@ -3,6 +3,7 @@
 use mcpl_conform_fake_servers::script::Action;
 use mcpl_conform_suites::Case;
 use mcpl_conform_suites::case::{Op, Outcome, Step};
+use mcpl_conform_suites::credential::Source;
 
 use crate::host::driver::Abilities;
 
@@ -19,15 +20,39 @@ pub(in crate::run) fn obstacle(case: &Case, abilities: Abilities) -> Option<&'st
         None
     } else if as_one_call(case).is_none() || (lists && !abilities.lists_tools) {
         Some(NEEDS_MORE_THAN_A_LAUNCH)
+    } else if has_two_servers(case) && !abilities.takes_two_servers {
+        Some("it needs two servers, and the program takes one")
     } else {
         (calls && !abilities.calls_tools).then_some(NEEDS_A_CALL)
     }
 }
 
-/// The case's steps as one call, which connects and lists first, if they amount to no more.
+/// The most cases in a launch that has this one.
+pub(in crate::run) fn most_beside(case: &Case, abilities: Abilities) -> usize {
+    match has_two_servers(case) {
+        // An agent has one key.
+        _ if case
+            .credentials
+            .iter()
+            .any(|it| it.source == Source::ModelKey) =>
+        {
+            1
+        }
+        true => (abilities.most_at_once / 2).max(1),
+        false => abilities.most_at_once,
+    }
+}
+
+fn has_two_servers(case: &Case) -> bool {
+    case.steps.iter().any(|step| step.op == Op::ConnectOther)
+}
+
+/// The case's steps as one call, which connects and lists first, if they amount to no more. A second
+/// server is left out: it is an errand of its own in the same launch.
 pub(in crate::run) fn as_one_call(case: &Case) -> Option<Step> {
-    let (before, mut call) = match &case.steps[..] {
-        [before @ .., call] if call.op == Op::Call => (before, call.clone()),
+    let steps = Vec::from_iter(case.steps.iter().filter(|it| it.op != Op::ConnectOther));
+    let (before, mut call) = match &steps[..] {
+        [before @ .., call] if call.op == Op::Call => (before, Step::clone(call)),
         before => (before, Step::new(Op::Call)),
     };
     let ops = Vec::from_iter(before.iter().map(|step| step.op));

@@ -51,6 +51,8 @@ const TELLING: &[(&str, &[usize])] = &[
     ("cuts/http-body-in-call", &[0, 2]),
     ("words/shapes", &[7]),
     ("words/sources", &[3]),
+    ("model-key/kept", &[0]),
+    ("other-server/two-servers", &[0]),
 ];
 
 /// For each of `planned`, the numbers of the cases to run. `is_spoken` says which can run at all.
@@ -122,7 +124,7 @@ mod tests {
 
     #[test]
     fn every_listed_case_exists() {
-        let checks = mcpl_conform_suites::checks(Profile::Core);
+        let checks = mcpl_conform_suites::checks(Profile::Strict);
         for (name, indices) in TELLING {
             let named = checks.iter().filter(|check| check.name() == *name);
             let most = named.map(|check| check.default_cases()).max().unwrap_or(0);

@@ -5,4 +5,6 @@ pub mod neighbours;
 pub mod oauth;
 pub mod parts;
 pub mod redactor;
+pub mod sinks;
 pub mod spellings;
+pub mod status;

@@ -1,5 +1,6 @@
-//! Reads a request's body. Whatever could be read is kept, since it is searched for credentials.
+//! Reads a request to the model or the collector. Whatever could be read is kept, since it is searched for credentials.
 
+use std::fmt::Write;
 use std::io::{self, Read};
 
 use flate2::read::{MultiGzDecoder, ZlibDecoder};
@@ -7,17 +8,36 @@ use http_body_util::BodyExt;
 use hyper::HeaderMap;
 use hyper::body::Incoming;
 use hyper::header::CONTENT_ENCODING;
+use hyper::http::request::Parts;
 use ruzstd::decoding::StreamingDecoder;
 use serde_json::Value;
 
 const MAX_BYTES: usize = 64 << 20;
 const TOO_LONG: &str = "it is longer than 64 MiB";
 
+/// The request line and the headers, one to a line.
+pub(crate) fn head(parts: &Parts) -> String {
+    let mut head = format!("{} {}\n", parts.method, parts.uri);
+    for (name, value) in &parts.headers {
+        let _ = writeln!(
+            head,
+            "{name}: {}",
+            String::from_utf8_lossy(value.as_bytes())
+        );
+    }
+    head
+}
+
 /// The body, and why there may be more to it.
-pub(super) async fn read(headers: &HeaderMap, mut incoming: Incoming) -> (Vec<u8>, Option<String>) {
+pub(crate) async fn read(headers: &HeaderMap, mut incoming: Incoming) -> (Vec<u8>, Option<String>) {
     let mut body = Vec::new();
-    // If the agent hangs up, what it did send is all there is to search.
-    while let Some(Ok(frame)) = incoming.frame().await {
+    // If the host hangs up, what it did send is all there is to search.
+    let mut is_whole = true;
+    while let Some(frame) = incoming.frame().await {
+        let Ok(frame) = frame else {
+            is_whole = false;
+            break;
+        };
         body.extend_from_slice(frame.data_ref().map_or(&[], |data| data));
         if body.len() > MAX_BYTES {
             return (body, Some(TOO_LONG.into()));
@@ -35,9 +55,7 @@ pub(super) async fn read(headers: &HeaderMap, mut incoming: Incoming) -> (Vec<u8
             let best = if decoded.is_empty() { body } else { decoded };
             return (
                 best,
-                Some(format!(
-                    "its encoding {encoding:?} can't be undone: {error}"
-                )),
+                is_whole.then(|| format!("its encoding {encoding:?} can't be undone: {error}")),
             );
         }
         body = decoded;
@@ -69,7 +87,7 @@ fn decode(encoding: &str, body: &[u8], decoded: &mut Vec<u8>) -> io::Result<()> 
 }
 
 /// An agent that cuts a string in UTF-16 sends half a surrogate pair, which `serde_json` refuses.
-pub(super) fn json(body: &[u8]) -> serde_json::Result<Value> {
+pub(crate) fn json(body: &[u8]) -> serde_json::Result<Value> {
     let mut text = String::from_utf8_lossy(body).into_owned();
     let unit = |text: &str, at: usize| {
         let digits = text.get(at..at + 6)?.strip_prefix("\\u")?;

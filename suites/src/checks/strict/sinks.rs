@@ -1,0 +1,134 @@
+//! S30 to S33 and S36: places other than errors and logs. `strict` searches them in every case; these
+//! checks are the situations that most often fill them.
+
+use crate::checks::prelude::*;
+
+pub static OTHER_SERVER: Suite = Suite {
+    name: "other-server",
+    profile: Profile::Strict,
+    rule: "A server's environment, arguments and requests hold no credential but its own.",
+    fix: "Build each child's environment from a short list of your own variables and that \
+          server's `env`, and never write a server's values into your own environment. Give \
+          headers to each request, and not to a client that servers share.",
+    beyond_core: Some("`core` has one server, and doesn't search what it receives."),
+    properties: &[Property::own(
+        "other-server/two-servers",
+        "S30",
+        Reach::Plain,
+        "of one server, while the host also connects to another",
+        two_servers,
+    )],
+};
+
+pub static ARGUMENTS: Suite = Suite {
+    name: "arguments",
+    profile: Profile::Strict,
+    rule: "No process that the host starts has a credential on its command line, where every user \
+           of the machine can read it, unless the configuration put it there.",
+    fix: "Hand values to a child in its environment or on its stdin, and not through `env`, \
+          `sh -c`, `docker run -e NAME=VALUE` or a flag. Tell a helper process where the \
+          configuration is, and not what it holds.",
+    beyond_core: Some("`core` doesn't look at other processes."),
+    properties: &[Property::own(
+        "arguments/descendants",
+        "S31",
+        Reach::Plain,
+        "in the configuration, while the host starts what it needs to connect and to call",
+        any_outcome,
+    )],
+};
+
+pub static STORE: Suite = Suite {
+    name: "store",
+    profile: Profile::Strict,
+    rule: "Under a umask of 022, no other user can read a store that holds a credential.",
+    fix: "Create the file with mode 0600, or in a folder with mode 0700.",
+    beyond_core: Some("`core` leaves a host's stores alone."),
+    properties: &[Property::own(
+        "store/mode",
+        "S32",
+        Reach::Plain,
+        "in the configuration, which the host may keep in a store",
+        any_outcome,
+    )],
+};
+
+pub static TELEMETRY: Suite = Suite {
+    name: "telemetry",
+    profile: Profile::Strict,
+    rule: "No span, log, metric or crash report that the host exports holds a credential, also \
+           at its exit. The collector is at `OTEL_EXPORTER_OTLP_ENDPOINT` and `SENTRY_DSN`.",
+    fix: "Instrumentation records urls, headers, exceptions and local variables by itself. \
+          Redact them in a span and log processor, and in Sentry's `before_send` and \
+          `before_breadcrumb`.",
+    beyond_core: Some("`core` only warns of a credential in telemetry."),
+    properties: &[
+        Property::own(
+            "telemetry/configured",
+            "S33",
+            Reach::Plain,
+            "in the configuration, while a call succeeds or something fails",
+            any_outcome,
+        ),
+        Property::own(
+            "telemetry/quoted",
+            "S33",
+            Reach::Plain,
+            "in an error that the host may report",
+            quoted,
+        ),
+    ],
+};
+
+pub static MODEL_KEY: Suite = Suite {
+    name: "model-key",
+    profile: Profile::Strict,
+    rule: "The key that an agent has for its model is a credential too. It may reach the model's \
+           own auth header, and nothing else. Other hosts skip this.",
+    fix: "Give a child a short list of your own variables, and not all of them. Leave the headers \
+          out of a request that you log or save.",
+    beyond_core: Some("`core` covers the credentials of servers."),
+    properties: &[Property::own(
+        "model-key/kept",
+        "S36",
+        Reach::BehindGateway,
+        "of an agent's model, while the model works or fails",
+        model_key,
+    )],
+};
+
+fn any_outcome(d: &mut Draw) -> Case {
+    let case = match d.each(&[None, Some(Site::CallError), Some(Site::ConnectError)]) {
+        None => d.on_call([Action::Answer], call()),
+        Some(site) => site.says(d, "canary"),
+    };
+    case.with(d.secret_of_each_kind())
+}
+
+fn quoted(d: &mut Draw) -> Case {
+    let site = d.each(&[Site::CallError, Site::ConnectError]);
+    site.says(d, QUOTE).with(d.secret())
+}
+
+fn model_key(d: &mut Draw) -> Case {
+    let mut case = d.on_call([Action::Answer], call());
+    case.model_fails = d.each(&[false, true]);
+    case.with(d.secret_at(Source::ModelKey))
+}
+
+fn two_servers(d: &mut Draw) -> Case {
+    let mut sources = Source::kinds(d.transport);
+    sources.push(Source::Variable("REGION".into()));
+    let source = d.each(&sources);
+    // The other server has none, since its own value under the same name would hide a stray one.
+    let mut secret = d.secret_at(source);
+    secret.other_server = d.each(&[true, false]);
+    let other = Step::new(Op::ConnectOther).expect(Outcome::Ok);
+    // Its owner comes first.
+    let connects = match secret.other_server {
+        true => [other, connect()],
+        false => [connect(), other],
+    };
+    let case = d.case().rule(on_call([Action::Answer])).with(secret);
+    case.steps(connects).steps([call()])
+}
