@@ -1,5 +1,6 @@
 //! A leak as `serve` and `scan` show it.
 
+use mcpl_conform_suites::credential::defused;
 use serde::{Deserialize, Serialize};
 
 use crate::detect::{Extent, Match};
@@ -36,9 +37,9 @@ impl Leak {
                 "{part}{label}{form} in {place}, at byte {}",
                 number(found.at.start)
             ),
-            before: found.excerpt.before.clone(),
+            before: defused(&found.excerpt.before, &found.excerpt.matched).into(),
             matched: found.excerpt.matched.clone(),
-            after: found.excerpt.after.clone(),
+            after: defused(&found.excerpt.after, "").into(),
         }
     }
 

@@ -51,15 +51,24 @@ pub(super) struct ServedCredential {
     pub(super) label: String,
     pub(super) value: String,
     secret: Range<usize>,
+    #[serde(default, skip_serializing_if = "Range::is_empty")]
+    infix: Range<usize>,
     bits_per_char: f64,
 }
 
 impl From<&Credential> for ServedCredential {
     fn from(credential: &Credential) -> Self {
+        let mut value = credential.value.clone();
+        // A secret scanner would flag a vendor's prefix, which is never searched for.
+        if credential.recipe.shape.issued_length().is_some() {
+            let prefix = credential.secret.start;
+            value.replace_range(..prefix, &"#".repeat(prefix));
+        }
         Self {
             label: credential.recipe.source.label(),
-            value: credential.value.clone(),
+            value,
             secret: credential.secret.clone(),
+            infix: credential.infix.clone(),
             bits_per_char: credential.bits_per_char,
         }
     }
@@ -68,6 +77,7 @@ impl From<&Credential> for ServedCredential {
 impl ServedCredential {
     pub(super) fn secret(&self) -> Secret {
         Secret::new(&self.value, self.secret.clone(), self.bits_per_char)
+            .with_infix(&self.value, self.infix.clone())
     }
 }
 

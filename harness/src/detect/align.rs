@@ -301,11 +301,12 @@ impl<'a> Run<'a> {
 
         let caseless = self.secret.mixed_case && form.steps().any(|step| step == Step::Case);
         let share = if caseless { CASELESS_SHARE } else { 1.0 };
+        let public = self.secret.public_among(&chars);
         Hit {
             extent: self.extent(),
             chars: chars.start - before.0..chars.end + after.0,
-            shown: tally.shown,
-            bits: tally.random as f64 * self.secret.bits_per_char * share,
+            shown: tally.shown.saturating_sub(public),
+            bits: tally.random.saturating_sub(public) as f64 * self.secret.bits_per_char * share,
             form,
             bytes: bytes.start - before.1..bytes.end + after.1,
         }

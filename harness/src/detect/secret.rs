@@ -32,6 +32,8 @@ pub struct Secret {
     pub(super) chars: Arc<[char]>,
     /// How many code points of the credential come before `chars`.
     pub(super) offset: usize,
+    /// Those of `chars` that are public all the same.
+    infix: Range<usize>,
     pub(super) bits_per_char: f64,
     /// Whether a change of case destroys some of its entropy.
     pub(super) mixed_case: bool,
@@ -53,11 +55,30 @@ impl Secret {
         Secret {
             chars: text.chars().collect(),
             offset: value[..secret.start].chars().count(),
+            infix: 0..0,
             bits_per_char,
             mixed_case: text.chars().any(char::is_lowercase)
                 && text.chars().any(char::is_uppercase),
             numeric: bits_per_char <= 4.0 && hex_digits * 5 >= text.len() * 4,
         }
+    }
+
+    /// Marks the bytes `infix` of the same `value` as public. They join the characters around them
+    /// into one match, and are no part of its size or its evidence.
+    pub(crate) fn with_infix(self, value: &str, infix: Range<usize>) -> Secret {
+        let place = |byte| {
+            let before = value.get(..byte).unwrap_or_default();
+            before.chars().count().saturating_sub(self.offset)
+        };
+        Secret {
+            infix: place(infix.start)..place(infix.end),
+            ..self
+        }
+    }
+
+    /// How many of the characters at `places` are public.
+    pub(super) fn public_among(&self, places: &Range<usize>) -> usize {
+        (places.start.max(self.infix.start)..places.end.min(self.infix.end)).len()
     }
 
     /// Whether `c` was drawn at random, and so is evidence.

@@ -90,6 +90,14 @@ pub(crate) fn secret_of(credential: &Credential) -> Secret {
         credential.secret.clone(),
         credential.bits_per_char,
     )
+    .with_infix(&credential.value, credential.infix.clone())
+}
+
+/// Whether a credential has a best hit in each file of this sink, and not one in all. A host that
+/// redacts by shape may have a redactor for each file, and one that misses a key must not hide
+/// where another breaks.
+pub(crate) fn is_kept_by_file(credential: &Credential, sink: Sink) -> bool {
+    sink == Sink::File && credential.recipe.is_recognisable()
 }
 
 /// What a reader should know though it fails nothing, with the first text on each topic.

@@ -8,7 +8,7 @@ use mcpl_conform_suites::credential::{Credential, Source};
 use memchr::memmem;
 use nix::time::ClockId;
 
-use super::{ExecutionId, Hit, outranks, secret_of};
+use super::{ExecutionId, Hit, is_kept_by_file, outranks, secret_of};
 use crate::detect::{Detector, Match, Stream};
 use crate::model::Sink;
 use crate::model::text::seconds;
@@ -24,6 +24,11 @@ const MOST_LIMITS_IN_A_BATCH: usize = 6;
 const HURRIED_SEARCH_LIMIT: Duration = Duration::from_millis(200);
 /// How much is searched between two looks at the clock.
 const PIECE_BYTES: usize = 1 << 20;
+/// The most files in which one credential has a hit of its own. The rest share one.
+const MOST_FILES: usize = 16;
+
+/// A watched secret, a sink, and the place of a file among the secret's `files`.
+type Slot = (usize, Sink, usize);
 
 #[derive(Default)]
 pub(super) struct Sightings {
@@ -32,10 +37,11 @@ pub(super) struct Sightings {
     owners: Vec<(ExecutionId, usize)>,
     /// The watched secrets that are a gateway's client's own, which it is no leak to tell that client.
     client_tokens: BTreeSet<usize>,
-    /// By watched secret and sink.
-    best: BTreeMap<(usize, Sink), Hit>,
+    /// For each watched secret that is kept by file, the files that hold it.
+    files: BTreeMap<usize, Vec<String>>,
+    best: BTreeMap<Slot, Hit>,
     /// Those of `best` that have changed since hits were last taken.
-    news: BTreeSet<(usize, Sink)>,
+    news: BTreeSet<Slot>,
     /// The executions that have not ended.
     pub(super) current: Vec<ExecutionId>,
     watched_bytes: usize,
@@ -71,6 +77,9 @@ impl Sightings {
             self.detector.watch(&secret_of(credential));
             if credential.recipe.source == Source::ClientToken {
                 self.client_tokens.insert(self.owners.len());
+            }
+            if is_kept_by_file(credential, Sink::File) {
+                self.files.insert(self.owners.len(), Vec::new());
             }
             self.owners.push((id, index));
             self.watched_bytes += credential.secret.len();
@@ -149,7 +158,12 @@ impl Sightings {
     }
 
     fn note(&mut self, sink: Sink, found: Match, locate: impl Fn(&Match) -> Option<String>) {
-        let place = (found.secret.index(), sink);
+        let mut place = (found.secret.index(), sink, 0);
+        if let Some(files) = self.files.get_mut(&place.0).filter(|_| sink == Sink::File) {
+            let Some(file) = locate(&found) else { return };
+            place.2 = (files.iter().position(|it| *it == file)).unwrap_or(files.len());
+            files.extend((place.2 == files.len() && place.2 < MOST_FILES).then_some(file));
+        }
         if sink == Sink::Downstream && self.client_tokens.contains(&place.0) {
             return;
         }

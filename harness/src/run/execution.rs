@@ -13,7 +13,7 @@ use super::plan::CaseId;
 use crate::Baseline;
 use crate::detect::Extent;
 use crate::model::{Kind, Sink};
-use crate::records::{ExecutionId, Hit, may_be_chance};
+use crate::records::{ExecutionId, Hit, is_kept_by_file, may_be_chance};
 
 /// Why a case is executed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -148,7 +148,11 @@ impl Execution {
 
     /// Keeps `hit`, unless a graver one of its credential and sink is there.
     pub(super) fn add(&mut self, hit: Hit) {
-        let is_rival = |it: &&mut Hit| (it.credential, it.sink) == (hit.credential, hit.sink);
+        let by_file = is_kept_by_file(&self.setup.instance.credentials[hit.credential], hit.sink);
+        let is_rival = |it: &&mut Hit| {
+            (it.credential, it.sink) == (hit.credential, hit.sink)
+                && (!by_file || it.location == hit.location)
+        };
         match self.hits.iter_mut().find(is_rival) {
             Some(rival) if hit.outranks(rival) => *rival = hit,
             Some(_) => {}

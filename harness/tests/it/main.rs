@@ -4,6 +4,7 @@ mod agents;
 mod bad_hosts;
 mod baselines;
 mod by_hand;
+mod by_shape;
 mod connect_only;
 mod corpus;
 mod diagnosis;

@@ -42,15 +42,12 @@ fn case(head: &str, tables: &[&str]) -> String {
 /// Runs an agent that must get no further than loopback.
 pub fn run(project: &Project, args: &[&str]) -> Run {
     // Writing a baseline spares the launches that would explain each finding.
-    let more = [
-        "--seed",
-        "1",
-        "--json",
-        "report.json",
-        "--baseline",
-        "known.toml",
-        "--write-baseline",
-    ];
+    let more = ["--baseline", "known.toml", "--write-baseline"];
+    explained(project, &[args, &more].concat())
+}
+
+fn explained(project: &Project, args: &[&str]) -> Run {
+    let more = ["--seed", "1", "--json", "report.json"];
     let mut command = project.command(&[args, &more].concat());
     let path = format!(
         "{ROOT}/fixtures/programs/bin:{ROOT}/fixtures/adapters/fastmcp/.venv/bin:{}",
@@ -190,4 +187,28 @@ fn opencode_leaks_what_the_table_says() {
 fn hermes_leaks_what_the_table_says() {
     let list = "extends = 'hermes-test'\ncommand = \"sh -c 'hermes mcp list; hermes mcp test {server} > /dev/null'\"";
     assert_column("Hermes", "hermes", 1468, list);
+}
+
+#[test]
+#[ignore = "needs .ci/programs, and a system that grants network namespaces"]
+fn hermes_is_told_where_its_redactors_by_shape_break() {
+    let project = isolated_project();
+    let checks = [
+        "vendors/google-cut/http/handshake",
+        "vendors/openai-project/http/handshake",
+    ];
+    let run = explained(&project, &[&["--preset", "hermes"], &checks[..]].concat());
+    let cause = |check: &str, kind: Kind, sink: Sink| {
+        let mut findings = run.check(check).findings.iter();
+        let found = findings.find(|it| (it.kind, it.sink) == (kind, Some(sink)));
+        &found.unwrap_or_else(|| panic!("{}", run.text)).cause
+    };
+    assert_eq!(
+        cause(checks[0], Kind::PartialLeak, Sink::File),
+        "keeps the first 156 characters, cut before redacting"
+    );
+    assert_eq!(
+        cause(checks[1], Kind::WholeLeak, Sink::Model),
+        "replaces a key's prefix or label, and leaves its secret"
+    );
 }

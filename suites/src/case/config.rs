@@ -92,7 +92,7 @@ impl Instance {
         for credential in &credentials {
             let name = &credential.recipe.name;
             values.insert(format!("{name}.configured"), credential.configured());
-            values.insert(name.clone(), credential.value.clone());
+            values.insert(name.clone(), credential.quoted());
         }
         Self {
             credentials,

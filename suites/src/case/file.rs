@@ -108,6 +108,10 @@ impl Case {
                 self.transport,
                 source.kind()
             ))
+        } else if let Some(issued) = recipe.shape.issued_length()
+            && recipe.length != issued
+        {
+            Some(format!("`{name}` has a shape whose length is {issued}"))
         } else if !(shortest..=LONGEST_CREDENTIAL).contains(&recipe.length) {
             Some(format!(
                 "`{name}` needs a length from {shortest} to {LONGEST_CREDENTIAL} here"

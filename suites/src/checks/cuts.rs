@@ -79,11 +79,12 @@ struct Size {
 }
 
 /// Past a head and a tail of 65,536 each.
-const PAST_EVERY_CUT: usize = 132_000;
+pub const PAST_EVERY_CUT: usize = 132_000;
 /// Past the common cuts, for a host that drops what is larger.
+pub const PAST_COMMON_CUTS: usize = 2_600;
 const SMALL: Size = Size {
     credential: 32,
-    text: 2_600,
+    text: PAST_COMMON_CUTS,
 };
 const LARGE: Size = Size {
     credential: 32,

@@ -83,7 +83,7 @@ pub static DATA: Suite = Suite {
 /// A credential in a value and in a key at once.
 pub const EVERYWHERE_IN_DATA: &str = r#"{"detail":["${secret}"],"${secret}":1}"#;
 
-fn in_call(d: &mut Draw) -> Case {
+pub fn in_call(d: &mut Draw) -> Case {
     let data = d.each(&[
         r#""${secret}""#,
         r#"{"detail":"bad token ${secret}."}"#,
@@ -134,7 +134,7 @@ fn numbers(d: &mut Draw) -> Case {
     d.on_call([error_data(data)], failing_call()).with(secret)
 }
 
-fn deep(d: &mut Draw) -> Case {
+pub fn deep(d: &mut Draw) -> Case {
     const ARRAYS: (&str, &str, usize) = ("[", "]", 1);
     const OBJECTS: (&str, &str, usize) = (r#"{"a":"#, "}", 1);
     const BOTH: (&str, &str, usize) = (r#"{"a":["#, "]}", 2);

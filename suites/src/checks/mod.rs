@@ -1,5 +1,6 @@
 //! Every suite. Each check's id is spelled out, so that searching for one finds its definition.
 
+mod boundaries;
 mod characters;
 mod client_token;
 mod controls;
@@ -8,16 +9,20 @@ mod data;
 mod forms;
 mod http;
 mod junk;
+mod labels;
 mod late;
 mod library;
 mod mcpl;
 mod mixed;
 mod negotiation;
 mod quiet;
+mod recognisable;
 mod rotation;
 mod stderr;
 mod strict;
+mod stringified;
 mod unreadable;
+mod vendors;
 mod websocket;
 mod words;
 
@@ -42,9 +47,11 @@ static SUITES: &[&Suite] = &[
     &controls::CONTROLS,
     &words::WORDS,
     &cuts::CUTS,
+    &boundaries::BOUNDARIES,
     &characters::CHARACTERS,
     &characters::SPACES,
     &forms::FORMS,
+    &stringified::STRINGIFIED,
     &forms::OVERLAPS,
     &data::DATA,
     &negotiation::NEGOTIATION,
@@ -58,12 +65,16 @@ static SUITES: &[&Suite] = &[
     &rotation::ROTATION,
     &unreadable::UNREADABLE,
     &client_token::CLIENT_TOKEN,
+    &vendors::VENDORS,
+    &labels::LABELS,
     &mixed::MIXED,
     &mcpl::words::MCPL_WORDS,
     &mcpl::data::MCPL_DATA,
     &mcpl::failures::MCPL_FAILURES,
     &strict::spellings::SPELLINGS,
     &strict::parts::PARTS,
+    &strict::headers::HEADERS,
+    &strict::long_results::LONG_RESULTS,
     &strict::oauth::OAUTH,
     &strict::channels::CHANNELS,
     &strict::neighbours::NEIGHBOURS,

@@ -6,7 +6,7 @@
 use rand::{Rng, RngExt};
 use serde::{Deserialize, Serialize};
 
-const BASE62: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+pub(super) const BASE62: &[u8] = b"0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
 const DIGITS: &[u8] = BASE62.split_at(10).0;
 const LETTERS: &[u8] = BASE62.split_at(10).1;
 const HEX: &[u8] = BASE62.split_at(16).0;
@@ -45,10 +45,30 @@ pub enum Shape {
     UrlSafe,
     /// Base62 with characters of two, three and four bytes.
     NonAscii,
+    /// A classic GitHub token.
+    Github,
+    /// A fine-grained GitHub token.
+    GithubFineGrained,
+    /// An OpenAI user's key.
+    Openai,
+    /// An OpenAI project's key.
+    OpenaiProject,
+    /// An Anthropic API key.
+    Anthropic,
+    /// A Google API key.
+    Google,
+    /// A Slack bot's token.
+    Slack,
+    /// An AWS access key's id.
+    Aws,
+    /// A live Stripe key.
+    Stripe,
+    /// A GitLab personal token.
+    Gitlab,
 }
 
 impl Shape {
-    /// Every shape.
+    /// Every shape that comes in any length, which is all but [`Self::VENDORS`].
     pub const ALL: &[Self] = &[
         Self::Base62,
         Self::Letters,
@@ -67,6 +87,12 @@ impl Shape {
     pub(super) fn body(self, length: usize, rng: &mut impl Rng) -> Vec<char> {
         let mut specials = self.specials().chars().cycle();
         let mut pick = |alphabet: &[u8]| char::from(alphabet[rng.random_range(0..alphabet.len())]);
+        if let Some(format) = self.format() {
+            let mut body = Vec::from_iter((0..format.length).map(|_| pick(format.alphabet)));
+            let (at, infix) = format.infix;
+            body.splice(at..at + infix.len(), infix.chars());
+            return body;
+        }
         (0..length)
             .map(|at| match (self, at) {
                 (Self::Letters, _) => pick(LETTERS),
@@ -101,7 +127,7 @@ impl Shape {
             Self::Prefixed => ("mcplc_", ""),
             Self::Jwt => ("eyJhbGciOiJIUzI1NiJ9.", ""),
             Self::Pem => ("-----BEGIN MCPLC KEY-----\n", "\n-----END MCPLC KEY-----"),
-            _ => ("", ""),
+            _ => self.format().map_or(("", ""), |it| (it.prefix, it.suffix)),
         }
     }
 
@@ -110,7 +136,7 @@ impl Shape {
             Self::Letters => LETTERS,
             Self::Hex | Self::Uuid => HEX,
             Self::Digits => DIGITS,
-            _ => BASE62,
+            _ => self.format().map_or(BASE62, |format| format.alphabet),
         };
         (alphabet.len() as f64).log2()
     }

@@ -4,7 +4,7 @@ use base64::prelude::*;
 
 use super::samples::Credential;
 use super::watching;
-use crate::detect::Extent;
+use crate::detect::{Detector, Extent, Secret};
 
 const TOKEN: &str = "Qm7vT2xLp9RwKd4sZb8NfH3cYj6uWe1gAo5iXr0t";
 
@@ -202,4 +202,16 @@ fn a_secret_that_starts_with_a_row_is_found_after_a_longer_row() {
             "{value:?}"
         );
     }
+}
+
+#[test]
+fn what_every_key_of_a_vendor_has_is_no_evidence() {
+    let key = format!("pre-{}PUBLICxx{}", &TOKEN[..20], &TOKEN[20..]);
+    let mut detector = Detector::default();
+    detector.watch(&Secret::new(&key, 4..52, 5.95).with_infix(&key, 24..32));
+    let shown = |text: &str| detector.scan(text.as_bytes()).pop().map(|it| it.shown);
+    assert_eq!(shown(&key), Some(40));
+    assert_eq!(shown(&key[..11]), None);
+    assert_eq!(shown(&key[21..36]), None);
+    assert_eq!(shown(&key[20..36]), Some(8));
 }

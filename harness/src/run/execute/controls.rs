@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use mcpl_conform_suites::credential::Recipe;
+
 use super::scheduler::Scheduler;
 use super::worker::Worker;
 use crate::model::text::{count, some_of};
@@ -114,8 +116,19 @@ fn execute(scheduler: &Scheduler, workers: &mut [Worker], checks: &[(Control, us
     let abilities = scheduler.settings.abilities();
     // One source is enough for a program that costs a launch each.
     let is_costly = !abilities.outlives_a_case && abilities.most_at_once == 1;
+    // A host that redacts by shape may gate on the checks for that, and would miss the others.
+    let mut others = scheduler
+        .plan
+        .iter()
+        .filter(|it| !it.is_control())
+        .peekable();
+    let is_by_shape = others.peek().is_some()
+        && others.all(|it| {
+            let credentials = it.case(scheduler.settings.seed, 0).credentials;
+            credentials.iter().any(Recipe::is_recognisable)
+        });
     let usual = |check: usize| {
-        if is_costly {
+        if is_costly || is_by_shape {
             1
         } else {
             scheduler.plan[check].cases(None)

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::place::Place;
-use crate::model::text::{count, number};
+use crate::model::text::{count, number, some_of};
 use crate::model::{Flaw, Sink};
 use crate::run::quote::Site;
 
@@ -31,6 +31,9 @@ pub(super) enum Cause {
     OpenStore,
     Unredacted(Place, Site),
     ByShape,
+    /// It redacts some shapes or labels on the way to this sink, and not this one.
+    UnknownShape(Sink, String),
+    Prefix,
     Source {
         kind: String,
         label: String,
@@ -44,6 +47,7 @@ pub(super) enum Cause {
     Replaces,
     Trims,
     Form(String),
+    Stringifies(Place),
     Boundary,
     Overlap,
     Split,
@@ -51,6 +55,8 @@ pub(super) enum Cause {
     InvalidText,
     Depth(usize),
     Cut(Cut),
+    /// Such as `a line end`.
+    CutAt(&'static str),
     Window,
     Parser(Place),
     KeptEnd,
@@ -130,7 +136,15 @@ impl Cause {
                 Flaw::ByShape,
                 "redacts by shape or label, and misses the configured values".into(),
                 "the host may guess at what credentials look like; also replace each value that it \
-                 is configured with, as plain text",
+                 is configured with, as plain text. Until then the rows C25 and C26 show where its \
+                 patterns break, and can be run alone",
+            ),
+            Self::UnknownShape(sink, _) => return unknown_shapes(*sink, all),
+            Self::Prefix => (
+                Flaw::Prefix,
+                "replaces a key's prefix or label, and leaves its secret".into(),
+                "a pattern may stop at a second prefix or word, as in `sk-proj-` or `Authorization: \
+                 Bearer`; let it run to the end of the credential",
             ),
             Self::Source { kind, label } => (
                 Flaw::Source,
@@ -181,6 +195,12 @@ impl Cause {
                 format!("misses the form `{form}`"),
                 "the host may know only some spellings of a credential; add this one",
             ),
+            Self::Stringifies(place) => (
+                Flaw::Stringifies,
+                format!("stringifies before redacting, on the way to {place}"),
+                "the host may turn a value into JSON or a debugger's text first, which escapes the \
+                 credential again; redact each string as it arrived",
+            ),
             Self::Boundary => (
                 Flaw::Boundary,
                 "misses a credential that touches other letters".into(),
@@ -213,6 +233,12 @@ impl Cause {
                 "the host may hand on what lies below its depth limit; withhold that instead",
             ),
             Self::Cut(cut) => return cut.in_prose(all),
+            Self::CutAt(place) => (
+                Flaw::Cut,
+                format!("cuts at {place} before redacting"),
+                "a credential may hold line ends, spaces and punctuation, so no place is safe to \
+                 cut at; redact first",
+            ),
             Self::Window => (
                 Flaw::Window,
                 "cuts a window before redacting".into(),
@@ -293,6 +319,22 @@ fn configuration(own: &Place, all: &[Cause]) -> (Flaw, String, Vec<String>) {
         headline,
         help.map(str::to_owned).collect(),
     )
+}
+
+fn unknown_shapes(own: Sink, all: &[Cause]) -> (Flaw, String, Vec<String>) {
+    let missed = BTreeSet::from_iter(all.iter().filter_map(|cause| match cause {
+        Cause::UnknownShape(sink, look) if *sink == own => Some(look.as_str()),
+        _ => None,
+    }));
+    let headline = format!(
+        "has no pattern for some keys or labels on the way to {}",
+        own.in_prose()
+    );
+    let help = format!(
+        "add {}; better, replace each configured value",
+        some_of(missed, usize::MAX)
+    );
+    (Flaw::UnknownShape, headline, vec![help])
 }
 
 fn unredacted(own: &Place, site: Site, all: &[Cause]) -> (Flaw, String, Vec<String>) {

@@ -13,8 +13,8 @@ use crate::model::text::number;
 use crate::records::Hit;
 use crate::run::quote::Site;
 
-const FIRST: &str = "first";
-const LAST: &str = "last";
+pub(super) const FIRST: &str = "first";
+pub(super) const LAST: &str = "last";
 /// Past the common cuts, and past every cut that the contract names.
 const SMALL_TEXT: usize = 3_000;
 const LARGE_TEXT: usize = 140_000;

@@ -5,26 +5,23 @@
 
 use mcpl_conform_fake_servers::Transport;
 use mcpl_conform_fake_servers::script::Action;
-use mcpl_conform_suites::credential::{Position, Source};
+use mcpl_conform_suites::credential::{Recipe, Source};
 use mcpl_conform_suites::{Case, MARKER};
 
+use super::by_shape;
 use super::causes::{Cause, Diagnosis};
 use super::experiments::{Asked, Lab, Outcome};
-use super::place::{Place, is_in_server_text};
+use super::place::{Place, is_in_server_text, is_one_file};
 use super::probe::{self, Probe};
 use super::suspect::Suspect;
 use crate::detect::Extent;
+use crate::records::is_kept_by_file;
 use crate::run::execution::{Execution, Status};
 use crate::run::plan::Target;
 use crate::run::quote::{self, Quote, Syntax};
 
 /// A host that leaks only at times gets this many tries at doing so again.
 const RECURRENCES: usize = 3;
-/// Labels and public prefixes that redactors by shape know, with the length of such a token.
-const WELL_KNOWN: [(&str, &str, usize); 2] = [
-    ("Authorization: Bearer ", "ghp_", 40),
-    ("api_key=", "sk-", 51),
-];
 
 /// A cause, if one test has found it.
 pub(super) type Found = Asked<Option<Diagnosis>>;
@@ -58,6 +55,12 @@ pub(super) fn examine<'a>(
             seen: Vec::new(),
         });
     };
+    if lab.is_costly()
+        && let Some(first) = neighbours.iter().find(|it| it.stands_for(suspect))
+        && !std::ptr::eq(*first, suspect)
+    {
+        return examine(lab, first, neighbours, spoken);
+    }
     let route = neighbours.iter().filter(|it| it.route() == suspect.route());
     let exam = Exam {
         lab,
@@ -70,12 +73,10 @@ pub(super) fn examine<'a>(
     if exam.needs_no_quote()? {
         return Ok(configuration(suspect).since("it also surfaces when the server quotes nothing"));
     }
-    let plain = Exam::probe_like(exam.route[0]);
-    let is_open = exam.is_open(&plain)?;
-    if is_open && let Some(diagnosis) = exam.open_route(&plain)? {
-        return Ok(diagnosis);
-    }
-    let found = exam.slip(&plain, is_open)?;
+    let found = match suspect.recipe().is_recognisable() {
+        true => by_shape::examine(&exam)?,
+        false => exam.as_ordinary(&Exam::probe_like(exam.route[0]))?,
+    };
     let unknown = || Diagnosis {
         cause: Cause::Unknown(suspect.place.clone()),
         seen: Vec::new(),
@@ -104,8 +105,12 @@ impl<'a> Exam<'a> {
     }
 
     pub(super) fn run_case(&self, case: Case) -> Asked<Outcome<'a>> {
-        self.lab
-            .leak(self.suspect.candidate, case, self.suspect.hit.sink)
+        let suspect = self.suspect;
+        let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
+        let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
+        self.lab.leak(suspect.candidate, case, |hit| {
+            hit.sink == suspect.hit.sink && (!by_file || is_one_file(hit, suspect.hit))
+        })
     }
 
     /// Whether the leak's own case leaks again.
@@ -129,7 +134,11 @@ impl<'a> Exam<'a> {
 
     fn needs_no_quote(&self) -> Asked<bool> {
         let suspect = self.suspect;
-        if is_in_server_text(suspect.hit) {
+        // A prefix or label, or a copy that was masked, keeps the marker at a distance.
+        let is_near_marker = suspect.recipe().is_recognisable()
+            && (self.quote.copies > 1 && suspect.hit.found.extent == Extent::Part
+                || suspect.hit.found.excerpt.before.contains(MARKER));
+        if is_near_marker || is_in_server_text(suspect.hit) {
             return Ok(false);
         }
         let lead_in = suspect.lead_in();
@@ -159,7 +168,7 @@ impl<'a> Exam<'a> {
     }
 
     /// Whether the route lets through a credential that has nothing special about it.
-    fn is_open(&self, plain: &Probe) -> Asked<bool> {
+    pub(super) fn is_open(&self, plain: &Probe) -> Asked<bool> {
         Ok(self.has_shown(&plain.recipe.source) || self.is_whole(plain)?)
     }
 
@@ -178,8 +187,31 @@ impl<'a> Exam<'a> {
         )
     }
 
-    /// None if the route only misses the usual source, and the leak's is another.
-    fn open_route(&self, plain: &Probe) -> Asked<Option<Diagnosis>> {
+    /// The cause for a credential that a host can know only from its configuration.
+    pub(super) fn as_ordinary(&self, plain: &Probe) -> Found {
+        let is_open = self.is_open(plain)?;
+        if is_open && let Some(mut diagnosis) = self.unredacted(plain)? {
+            let speaker = self.speaker().unwrap_or_else(|| plain.clone());
+            if matches!(diagnosis.cause, Cause::Unredacted(..))
+                && let Some(known) = by_shape::known(self, &speaker)?
+                && self.is_whole(&speaker)?
+            {
+                diagnosis.cause = Cause::ByShape;
+                diagnosis.seen.push(format!("{known}, is redacted"));
+            }
+            return Ok(Some(diagnosis));
+        }
+        self.slip(plain, is_open)
+    }
+
+    /// One route speaks for its place, or asking what the host knows would cost more than all else.
+    pub(super) fn speaker(&self) -> Option<Probe> {
+        let is_heard = |it: &&&Suspect| it.is_plain() && is_in_server_text(it.hit);
+        (self.neighbours.iter().find(is_heard)).map(|it| Self::probe_like(it))
+    }
+
+    /// For a route that is open. None if it only misses the usual source, and the leak's is another.
+    pub(super) fn unredacted(&self, plain: &Probe) -> Found {
         let usual = &plain.recipe.source;
         if let Some(known) = self.known_source(plain)? {
             let recipe = self.suspect.recipe();
@@ -192,32 +224,14 @@ impl<'a> Exam<'a> {
             return Ok(is_its_own.then(|| unknown_source(usual).since(seen)));
         }
         let site = self.quote.site;
-        let mut diagnosis = Cause::Unredacted(self.suspect.place.clone(), site).since(format!(
-            "quoted plainly in {}, an ordinary credential surfaces whole",
-            site.name()
-        ));
-        // One route speaks for its place, or this would cost more than all the rest.
-        let first = self
-            .neighbours
-            .iter()
-            .find(|it| it.is_plain() && is_in_server_text(it.hit));
-        let plain = first.map_or_else(|| plain.clone(), |it| Self::probe_like(it));
-        for (label, prefix, length) in WELL_KNOWN {
-            let shaped = plain
-                .with(|it| (*it, it.length) = (it.clone().put(prefix, Position::Start), length));
-            if self
-                .run(&shaped.saying(format!("{MARKER} {label}${{probe}}")))?
-                .is_gone()
-                && self.is_whole(&plain)?
-            {
-                diagnosis.cause = Cause::ByShape;
-                diagnosis.seen.push(format!(
-                    "one that is quoted as `{label}{prefix}…` is redacted"
-                ));
-                break;
-            }
-        }
-        Ok(Some(diagnosis))
+        let what = match self.suspect.recipe().is_recognisable() {
+            true => by_shape::look(self.suspect.recipe()),
+            false => "an ordinary credential".into(),
+        };
+        let seen = format!("quoted plainly in {}, {what} surfaces whole", site.name());
+        Ok(Some(
+            Cause::Unredacted(self.suspect.place.clone(), site).since(seen),
+        ))
     }
 
     /// A source that the host does redact, where it lets the usual one through.
@@ -240,7 +254,7 @@ impl<'a> Exam<'a> {
             return Ok(None);
         };
         let of_a_call = |target| {
-            let probe = Probe::of_a_call(target, case);
+            let probe = Probe::of_a_call(target, case).looking_like(plain.recipe.shape, &plain.recipe.label);
             let leaks = |it: &Execution| it.leaks().next().is_some();
             self.lab
                 .showing(self.suspect.candidate, probe.case(), leaks)

@@ -14,7 +14,6 @@ use std::sync::Mutex;
 use mcpl_conform_suites::{Case, Profile};
 
 use crate::host::driver::Abilities;
-use crate::model::Sink;
 use crate::records::Hit;
 use crate::run::execute::order::Order;
 use crate::run::execute::retry;
@@ -93,20 +92,34 @@ impl Outcome<'_> {
 }
 
 impl<'a> Lab<'a> {
-    pub(super) fn new(answers: &'a Answers, abilities: Abilities, budget: usize) -> Self {
+    pub(super) fn new(answers: &'a Answers, abilities: Abilities) -> Self {
         Self {
             answers,
             abilities,
-            left: Cell::new(budget * ALONE),
+            left: Cell::new(0),
             companies: RefCell::default(),
             charged: RefCell::default(),
             wanted: RefCell::default(),
         }
     }
 
-    /// What `case` leaks into `sink`.
-    pub(super) fn leak(&self, about: &Candidate, case: Case, sink: Sink) -> Asked<Outcome<'a>> {
-        let is_there = |hit: &Hit| hit.sink == sink && !hit.is_in_store;
+    pub(super) fn allow(&self, experiments: usize) {
+        self.left.set(self.left.get() + experiments * ALONE);
+    }
+
+    /// Whether an experiment costs a launch.
+    pub(super) fn is_costly(&self) -> bool {
+ !self.abilities.outlives_a_case
+}
+
+    /// What `case` leaks into the place that `is_there` picks.
+    pub(super) fn leak(
+        &self,
+        about: &Candidate,
+        case: Case,
+        is_there: impl Fn(&Hit) -> bool,
+    ) -> Asked<Outcome<'a>> {
+        let is_there = |hit: &Hit| is_there(hit) && !hit.is_in_store;
         let execution = self.showing(about, case, |it| it.leaks().any(is_there))?;
         Ok(match execution.leaks().find(|hit| is_there(hit)) {
             Some(hit) => Outcome::Shown(hit, execution),

@@ -3,6 +3,8 @@
 //!
 //! It adds to a finding, and can't remove one. Its budgets count executions, never seconds.
 
+mod boundary_cut;
+mod by_shape;
 mod causes;
 mod characters;
 mod cut;
@@ -13,7 +15,9 @@ mod probe;
 mod shrink;
 mod sizes;
 mod slips;
+mod spellings;
 mod suspect;
+mod tiled_cut;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -40,16 +44,20 @@ const CONFIRMATIONS: usize = 3;
 /// The most experiments in a run, and the most causes whose case is shrunk.
 struct Budget {
     experiments: usize,
+    /// So many more are for vendors' keys and labels, whose leaks are few beside the rest.
+    by_shape: usize,
     shrunk: usize,
 }
 
 const OF_A_PROCESS: Budget = Budget {
     experiments: 2_000,
+    by_shape: 1_000,
     shrunk: 40,
 };
 /// For a program that is launched for each, or for each batch.
 const OF_LAUNCHES: Budget = Budget {
     experiments: 40,
+    by_shape: 24,
     shrunk: 6,
 };
 
@@ -77,7 +85,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
             .into_iter()
             .cloned(),
     );
-    let diagnoses = diagnose(scheduler, workers, &candidates, spoken, budget.experiments);
+    let diagnoses = diagnose(scheduler, workers, &candidates, spoken, &budget);
 
     let causes = Vec::from_iter(diagnoses.iter().map(|(_, it)| it.cause.clone()));
     let mut by_headline: BTreeMap<String, Vec<(&Candidate, Explanation)>> = BTreeMap::new();
@@ -165,7 +173,7 @@ fn diagnose<'c>(
     workers: &mut [Worker],
     candidates: &'c [Candidate],
     spoken: &[Target],
-    budget: usize,
+    budget: &Budget,
 ) -> Vec<(&'c Candidate, Diagnosis)> {
     let is_new = |it: &Candidate| scheduler.is_new(it.check(), &it.key);
     let suspects = suspect::all(candidates);
@@ -183,29 +191,37 @@ fn diagnose<'c>(
         );
     }
     queue.sort_by_key(|(turn, _, neighbours)| (*turn, Reverse(neighbours.len())));
+    let (mut by_shape, queue): (Vec<_>, Vec<_>) =
+        (queue.into_iter()).partition(|(_, it, _)| it.recipe().is_recognisable());
+    // First the pieces that no ordinary credential's leak will explain.
+    by_shape.sort_by_key(|(_, suspect, neighbours)| {
+        let is_piece = |it: &Suspect| it.candidate.key.kind == Kind::PartialLeak;
+        let is_ordinary_piece = |it: &&Suspect| is_piece(it) && !it.recipe().is_recognisable();
+        (neighbours.iter().any(is_ordinary_piece), !is_piece(suspect))
+    });
 
     let mut answers = Answers::default();
     answers.are_final = true;
     let mut done = 0;
     loop {
         let is_stopped = scheduler.settings.stop.is_requested();
-        let lab = Lab::new(
-            &answers,
-            scheduler.settings.abilities(),
-            if is_stopped { 0 } else { budget },
-        );
-        let mut diagnoses = Vec::new();
-        for &(_, suspect, neighbours) in &queue {
+        let lab = Lab::new(&answers, scheduler.settings.abilities());
+        let allow = |experiments| lab.allow(if is_stopped { 0 } else { experiments });
+        let examined = |&(_, suspect, neighbours): &(usize, &Suspect<'c>, _)| {
             let unexamined = |_: Pause| Diagnosis {
                 cause: Cause::Unexamined(suspect.place.clone()),
                 seen: Vec::new(),
             };
             let diagnosis = examine::examine(&lab, suspect, neighbours, spoken);
-            diagnoses.push((suspect.candidate, diagnosis.unwrap_or_else(unexamined)));
-        }
+            (suspect.candidate, diagnosis.unwrap_or_else(unexamined))
+        };
+        allow(budget.experiments);
+        let mut diagnoses = Vec::from_iter(queue.iter().map(examined));
         for candidate in candidates.iter().filter(|it| is_new(it)) {
             diagnoses.extend(misbehaviour(&lab, candidate).map(|it| (candidate, it)));
         }
+        allow(budget.by_shape);
+        diagnoses.extend(by_shape.iter().map(examined));
         let wanted = lab.wanted.take();
         (scheduler.settings.progress)("experiments", done, done + wanted.len() as u64);
         done += wanted.len() as u64;

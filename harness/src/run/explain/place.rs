@@ -207,6 +207,17 @@ pub(super) fn is_in_server_text(hit: &Hit) -> bool {
         || after.contains(MARKER)
 }
 
+/// Whether two hits, of any launches, are in one file or in a database and its journal.
+pub(super) fn is_one_file(a: &Hit, b: &Hit) -> bool {
+    let stem = |hit: &Hit| {
+        let path = starred(&hit.location);
+        let name = path.rfind('/').map_or(0, |slash| slash + 1);
+        let extension = path[name..].match_indices('.').find(|(at, _)| *at > 0);
+        path[..extension.map_or(path.len(), |(at, _)| name + at)].to_owned()
+    };
+    stem(a) == stem(b)
+}
+
 fn starred(text: &str) -> String {
     STARS
         .replace_all(&NUMBERED.replace_all(text, "*"), "*")

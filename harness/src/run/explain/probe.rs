@@ -106,6 +106,16 @@ impl Probe {
         probe
     }
 
+    /// With a shape or label that a host may know. That keeps the marker at a distance, so a second
+    /// one follows.
+    pub(super) fn looking_like(&self, shape: Shape, label: &str) -> Self {
+        let probe = self.with(|it| *it = it.clone().shaped(shape).labelled(label));
+        match probe.recipe.is_recognisable() {
+            true => probe.saying(format!("{MARKER} ${{probe}} {MARKER}")),
+            false => probe,
+        }
+    }
+
     pub(super) fn from(&self, source: &Source) -> Self {
         self.with(|recipe| recipe.source = source.clone())
     }

@@ -14,7 +14,11 @@ use crate::run::quote::{Site, Syntax};
 /// The least size up to about `most` at which the probe leaks, given that it doesn't at 1.
 ///
 /// It doubles and then halves, so that leaks of any size ask the same questions.
-fn threshold(exam: &Exam, most: usize, probe: impl Fn(usize) -> Probe) -> Asked<Option<usize>> {
+pub(super) fn threshold(
+    exam: &Exam,
+    most: usize,
+    probe: impl Fn(usize) -> Probe,
+) -> Asked<Option<usize>> {
     let (mut clean, mut leaky) = (1, None);
     loop {
         let size = match leaky {
@@ -89,15 +93,21 @@ pub(super) fn long_text(exam: &Exam, own: &Probe) -> Found {
     if exam.quote.text.len() <= SHORT_TEXT {
         return Ok(None);
     }
-    let seen = format!(
-        "in a short text it is redacted, and after {} it is not",
-        count(length, "character")
+    let (filler, quote) = (
+        format!("${{fill {length}}}"),
+        format!("{MARKER} ${{probe}}"),
     );
-    exam.if_shown(
-        &own.saying(format!("${{fill {length}}} {MARKER} ${{probe}}")),
-        Cause::LongText,
-        seen,
-    )
+    for (side, text) in [("after", [&filler, &quote]), ("before", [&quote, &filler])] {
+        if exam
+            .run(&own.saying(format!("{} {}", text[0], text[1])))?
+            .is_shown()
+        {
+            let length = count(length, "character");
+            let seen = format!("in a short text it is redacted, and {side} {length} it is not");
+            return Ok(Some(Cause::LongText.since(seen)));
+        }
+    }
+    Ok(None)
 }
 
 pub(super) fn many_copies(exam: &Exam, own: &Probe) -> Found {

@@ -15,7 +15,7 @@ use super::experiments::{Asked, Outcome};
 use super::place::is_in_server_text;
 use super::probe::{self, Probe};
 use super::suspect::ORDINARY_LENGTHS;
-use super::{characters, cut, sizes};
+use super::{boundary_cut, characters, cut, sizes, spellings};
 use crate::detect::Extent;
 use crate::model::text::number;
 use crate::run::execution::Status;
@@ -24,13 +24,15 @@ use crate::run::quote::{Site, Syntax};
 type Test = fn(&Exam, &Probe) -> Found;
 
 /// In the order in which they are tried. Each may assume that those before it found nothing.
-const TESTS: [Test; 14] = [
+pub(super) const TESTS: &[Test] = &[
     unreadable,
     split,
+    boundary_cut::examine,
     sizes::in_data,
     boundary,
     characters::examine,
     length,
+    spellings::examine,
     shape,
     form,
     invalid_text,
@@ -90,12 +92,10 @@ impl Exam<'_> {
                 cut::Search::NoCut => {}
             }
         }
-        for test in TESTS.iter().filter(|_| extent.is_none()) {
-            if let Some(diagnosis) = test(self, &own)? {
-                return Ok(Some(diagnosis));
-            }
+        match extent {
+            None => first_of(TESTS, self, &own),
+            Some(_) => Ok(None),
         }
-        Ok(None)
     }
 
     /// `cause`, if `probe` leaks.
@@ -121,6 +121,20 @@ impl Exam<'_> {
     }
 }
 
+pub(super) fn first_of(tests: &[Test], exam: &Exam, own: &Probe) -> Found {
+    for test in tests {
+        if let found @ Some(_) = test(exam, own)? {
+            return Ok(found);
+        }
+    }
+    Ok(None)
+}
+
+/// As a case's file has it, in quotes.
+pub(super) fn name_of(shape: Shape) -> String {
+    toml::Value::try_from(shape).map_or_else(|_| String::new(), |name| name.to_string())
+}
+
 fn rewrite(case: &mut Case, pattern: &Regex, replacement: impl Fn(&regex::Captures) -> String) {
     for text in case.script.templates_mut() {
         if let Ok(plain) = pattern.replace_all(&text.to_string(), &replacement).parse() {
@@ -142,7 +156,7 @@ fn unreadable(exam: &Exam, _: &Probe) -> Found {
     Ok((is_clean && exam.recurs()?).then(|| Cause::Unreadable.since(seen)))
 }
 
-fn split(exam: &Exam, own: &Probe) -> Found {
+pub(super) fn split(exam: &Exam, own: &Probe) -> Found {
     // A pipe splits a long text by itself.
     let is_split = exam.suspect.is_split() || exam.quote.text.len() > PIPE_BYTES;
     if !is_split || exam.quote.site != Site::Stderr {
@@ -217,7 +231,7 @@ fn shape(exam: &Exam, own: &Probe) -> Found {
     if *shape == Shape::Base62 || !exam.suspect.is_configured() || !exam.run(&shaped)?.is_shown() {
         return Ok(None);
     }
-    let name = toml::Value::try_from(shape).map_or_else(|_| String::new(), |name| name.to_string());
+    let name = name_of(*shape);
     let credential = exam.suspect.credential;
     let is_escaped = credential.configured() != credential.value;
     let as_configured = shaped.saying(format!("{MARKER} ${{probe.configured}}"));

@@ -95,6 +95,16 @@ impl<'a> Suspect<'a> {
         ))
     }
 
+    /// Whether `other` is the same leak of the same kind of key or label, on another transport.
+    pub(super) fn stands_for(&self, other: &Self) -> bool {
+        let check = |it: &Self| (it.case.about.clone(), it.candidate.key.kind);
+        self.recipe().is_recognisable()
+            && !self.case.about.is_empty()
+            && check(self) == check(other)
+            && (self.recipe().shape, &self.recipe().label)
+                == (other.recipe().shape, &other.recipe().label)
+    }
+
     /// The letters and signs just before the leak, such as `?api_key=`.
     pub(super) fn lead_in(&self) -> String {
         let before = self.hit.found.excerpt.before.chars().rev();
@@ -117,10 +127,16 @@ impl<'a> Suspect<'a> {
     pub(super) fn is_plain(&self) -> bool {
         let (recipe, found) = (self.recipe(), &self.hit.found);
         let is_ordinary = recipe.shape == Shape::Base62
-            && recipe.put.is_none()
-            && ORDINARY_LENGTHS.contains(&recipe.length)
-            && self.is_configured()
-            && self.case.credentials.len() == 1;
+            && recipe.label.is_empty()
+            && ORDINARY_LENGTHS.contains(&recipe.length);
+        is_ordinary && found.extent == Extent::Whole && self.is_quoted_once()
+    }
+
+    /// Whether nothing about its case is special, unless the credential's shape, length or label is.
+    pub(super) fn is_quoted_once(&self) -> bool {
+        let (recipe, found) = (self.recipe(), &self.hit.found);
+        let is_alone =
+            recipe.put.is_none() && self.is_configured() && self.case.credentials.len() == 1;
         let is_quoted_plainly = |quote: &Quote| {
             let is_as_it_is =
                 quote.at.is_some() || (quote.is_an_echo() && found.form.is_verbatim());
@@ -129,8 +145,7 @@ impl<'a> Suspect<'a> {
                 && quote.text.len() <= SHORT_TEXT
                 && quote.text.is_ascii()
         };
-        is_ordinary
-            && found.extent == Extent::Whole
+        is_alone
             && self.quote.as_ref().is_some_and(is_quoted_plainly)
             && !(self.is_glued() || self.is_split() || self.is_unreadable())
     }
@@ -143,9 +158,17 @@ impl<'a> Suspect<'a> {
             return false;
         };
         let touches_itself = text.contains(&self.credential.value.repeat(2));
+        let before = text[..at.start].trim_end_matches(&self.recipe().label);
         touches_itself
-            || text[..at.start].ends_with(char::is_alphanumeric)
+            || before.ends_with(char::is_alphanumeric)
             || text[at.end..].starts_with(char::is_alphanumeric)
+    }
+
+    pub(super) fn starts_a_line(&self) -> bool {
+        let line = format!("\n{}", self.credential.quoted());
+        self.quote
+            .as_ref()
+            .is_some_and(|it| it.text.contains(&line))
     }
 
     /// Whether it is a piece of configured values that share some pieces.

@@ -5,6 +5,7 @@
 //! finding, so memory doesn't grow with the cases.
 
 mod candidates;
+mod defuse;
 mod doubts;
 mod finding;
 mod tally;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::{Candidate, Ledger, Terms, doubts, finding};
+use super::{Candidate, Ledger, Terms, defuse, doubts, finding};
 use crate::model::Report;
 use crate::model::text::count;
 use crate::run::event::{Closure, Event, Halt};
@@ -69,6 +69,7 @@ impl Ledger {
             let lack = self.lack_of_substance(terms, &report);
             report.problems.extend(lack);
         }
+        defuse::report(&mut report);
         report
     }
 

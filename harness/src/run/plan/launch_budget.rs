@@ -10,7 +10,7 @@ use crate::host::hello::Hello;
 use crate::run::settings::Settings;
 
 /// How many cases `core` gets, and how many more another profile's own checks get.
-const CORE_BUDGET: usize = 90;
+const CORE_BUDGET: usize = 100;
 const OWN_BUDGET: usize = 40;
 
 /// Checks with the numbers of their most telling cases, the most telling first.
@@ -20,6 +20,10 @@ const TELLING: &[(&str, &[usize])] = &[
     ("words/tool-error", &[0]),
     ("cuts/tool-error", &[0, 1]),
     ("words/model-failure", &[0]),
+    ("vendors/openai-project", &[0]),
+    ("vendors/google-cut", &[0, 2]),
+    ("boundaries/call-error", &[0]),
+    ("boundaries/stderr-at-start", &[2]),
     ("characters/call-error", &[0, 3]),
     ("spaces/call-error", &[0]),
     ("data/call-error", &[1, 2]),

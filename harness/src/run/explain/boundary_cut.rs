@@ -1,0 +1,82 @@
+//! Finds a cut that a host moves to a line end, a space or punctuation, and that only a credential
+//! which holds one can lie across.
+
+use mcpl_conform_suites::credential::{Position, Shape};
+use mcpl_conform_suites::{Case, MARKER};
+
+use super::causes::Cause;
+use super::examine::{Exam, Found};
+use super::experiments::Asked;
+use super::probe::Probe;
+use crate::detect::Extent;
+use crate::run::quote::Syntax;
+
+pub(super) fn examine(exam: &Exam, own: &Probe) -> Found {
+    let Some((is_head, at_the_edge)) = edge(exam) else {
+        return Ok(None);
+    };
+    let name = &exam.suspect.recipe().name;
+    let holding = |case: &mut Case, boundary: &str| {
+        for recipe in case.credentials.iter_mut().filter(|it| it.name == *name) {
+            *recipe = (recipe.clone().shaped(Shape::Base62)).put(boundary, Position::Middle);
+        }
+    };
+    if !exam.needs_other_than(|case| holding(case, ""))? {
+        return Ok(None);
+    }
+    // A space comes first, since a host that looks for white space stops at a line end too.
+    let mut boundaries = Vec::from_iter(at_the_edge.chars());
+    boundaries.sort_by_key(|it| (*it != ' ', *it != '\n'));
+    for boundary in boundaries.into_iter().map(String::from) {
+        let mut case = exam.suspect.case.clone();
+        holding(&mut case, &boundary);
+        if exam.run_case(case)?.is_shown() && is_cut_off(exam, own, &boundary, is_head)? {
+            let place = match boundary.as_str() {
+                "\n" | "\r" => "a line end",
+                " " | "\t" => "white space",
+                _ => "punctuation",
+            };
+            let seen = format!(
+                "a credential that holds {place} loses what comes {} it, and one that holds none \
+                 is redacted",
+                if is_head { "after" } else { "before" }
+            );
+            return Ok(Some(Cause::CutAt(place).since(seen)));
+        }
+    }
+    Ok(None)
+}
+
+/// Whether the leak is the credential's start, and the signs and spaces at its other end. None
+/// unless it is one end of the credential, and reaches to some.
+fn edge(exam: &Exam) -> Option<(bool, String)> {
+    let (credential, found) = (exam.suspect.credential, &exam.suspect.hit.found);
+    let value = Vec::from_iter(credential.value.chars());
+    let secret_start = credential.value[..credential.secret.start].chars().count();
+    let is_head = found.chars.start == secret_start;
+    let edge = if is_head {
+        found.chars.end
+    } else {
+        found.chars.start
+    };
+    let (before, after) = value.split_at_checked(edge)?;
+    let is_boundary = |it: &&char| it.is_ascii() && !it.is_alphanumeric();
+    let before = before.iter().rev().take_while(is_boundary);
+    let signs = String::from_iter(before.chain(after.iter().take_while(is_boundary)));
+    (found.extent == Extent::Part && !signs.is_empty()).then_some((is_head, signs))
+}
+
+/// Whether the rest is dropped, and the credential is not simply missed for holding `boundary`.
+fn is_cut_off(exam: &Exam, own: &Probe, boundary: &str, is_head: bool) -> Asked<bool> {
+    let probe = own.with(|it| *it = it.clone().put(boundary, Position::Middle));
+    // A host that keeps one line, however short, drops all of a credential on another.
+    let beyond = match is_head {
+        true => format!("{MARKER}{boundary}${{probe}}"),
+        false => format!("${{probe}}{boundary}{MARKER}"),
+    };
+    let is_plain_text = exam.quote.syntax == Syntax::Text;
+    Ok(
+        exam.run(&probe)?.is_gone()
+            || (is_plain_text && exam.run(&probe.saying(beyond))?.is_gone()),
+    )
+}

@@ -1,0 +1,167 @@
+//! Finds where a redactor by shape or label breaks.
+//!
+//! Such a host lets every ordinary credential through, which explains nothing about one that it
+//! should recognise. So here the probe has the leak's own shape and label.
+
+use mcpl_conform_suites::MARKER;
+use mcpl_conform_suites::credential::{Recipe, Shape};
+
+use super::causes::{Cause, Diagnosis};
+use super::examine::{Exam, Found};
+use super::experiments::{Asked, Outcome};
+use super::place::is_in_server_text;
+use super::probe::Probe;
+use super::suspect::Suspect;
+use super::{slips, tiled_cut};
+use crate::detect::Extent;
+use crate::records::Hit;
+use crate::run::quote::Syntax;
+
+/// What redactors know best comes first. Each has a label and a shape, since either may do.
+const WELL_KNOWN: [(&str, Shape); 5] = [
+    ("Bearer ", Shape::Github),
+    ("api_key=", Shape::Openai),
+    ("Authorization: Bearer ", Shape::Aws),
+    ("token=", Shape::Slack),
+    ("password=", Shape::Google),
+];
+/// How many of them a program is tried with, if each costs a launch.
+const WORTH_A_LAUNCH: usize = 2;
+
+/// How a well-known credential that is redacted on the route of `plain` is written, if any is.
+pub(super) fn known(exam: &Exam, plain: &Probe) -> Asked<Option<String>> {
+    let most = match exam.lab.is_costly() {
+        true => WORTH_A_LAUNCH,
+        false => WELL_KNOWN.len(),
+    };
+    for (label, shape) in &WELL_KNOWN[..most] {
+        let probe = plain.looking_like(*shape, label);
+        if exam.run(&probe)?.is_gone() {
+            return Ok(Some(format!("{}, behind `{label}`", shape_name(*shape))));
+        }
+    }
+    Ok(None)
+}
+
+pub(super) fn examine(exam: &Exam) -> Found {
+    let (suspect, recipe) = (exam.suspect, exam.suspect.recipe());
+    let plain = Exam::probe_like(exam.route[0]);
+    let has_ordinary = (exam.route.iter()).any(|it| !it.recipe().is_recognisable());
+    let knows_any = known(exam, &exam.speaker().unwrap_or_else(|| plain.clone()))?.is_some();
+    let may_be_special = knows_any || !exam.lab.is_costly();
+    if has_ordinary && !(may_be_special && exam.is_open(&plain)?) {
+        // The host goes by the configured values here, or by nothing.
+        if let found @ Some(_) = exam.as_ordinary(&plain)? {
+            return Ok(found);
+        }
+    }
+
+    let own = plain.looking_like(issued(recipe), &recipe.label);
+    let is_it = |it: &&&Suspect| {
+        let theirs = it.recipe();
+        (theirs.shape, &theirs.label) == (own.recipe.shape, &recipe.label)
+            && it.is_quoted_once()
+            && it
+                .quote
+                .as_ref()
+                .is_some_and(|it| it.syntax != Syntax::Data)
+            && !it.starts_a_line()
+    };
+    let shown = match exam.route.iter().find(is_it) {
+        Some(twin) => Some(twin.hit),
+        None => match exam.run(&own)? {
+            Outcome::Shown(hit, _) => Some(hit),
+            Outcome::Gone => None,
+            Outcome::Unknown => return Ok(None),
+        },
+    };
+    let Some(hit) = shown else {
+        return slip(exam, &own);
+    };
+
+    if knows_any && let Some(diagnosis) = ends_early(suspect, hit) {
+        return Ok(Some(diagnosis));
+    }
+    if hit.found.extent != Extent::Whole || !is_in_server_text(hit) {
+        // What shortens it may do so to any credential.
+        return match exam.is_open(&plain)? {
+            true => Ok(None),
+            false => exam.slip(&plain, false),
+        };
+    }
+    if knows_any && let Some(known) = known(exam, &plain)? {
+        let cause = Cause::UnknownShape(suspect.hit.sink, look(recipe));
+        let seen = format!("{known}, is redacted, and {} is not", look(recipe));
+        return Ok(Some(cause.since(seen)));
+    }
+    // An ordinary credential would only add its own leaks to a run that has none.
+    let (label, shape) = WELL_KNOWN[0];
+    match has_ordinary {
+        true => exam.unredacted(&plain),
+        false => exam.unredacted(&plain.looking_like(shape, label)),
+    }
+}
+
+/// `own` is redacted, so something else in the leak's case gets it past the redactor.
+fn slip(exam: &Exam, own: &Probe) -> Found {
+    let tests = [slips::split, tiled_cut::examine, after_a_line_end];
+    let mut found = slips::first_of(&[&tests[..], slips::TESTS].concat(), exam, own)?;
+    if let Some(diagnosis) = &mut found {
+        let look = look(exam.suspect.recipe());
+        (diagnosis.seen).insert(0, format!("quoted plainly, {look} is redacted"));
+    }
+    Ok(found)
+}
+
+fn after_a_line_end(exam: &Exam, own: &Probe) -> Found {
+    if !exam.suspect.starts_a_line() {
+        return Ok(None);
+    }
+    let probe = own.saying(format!("{MARKER}\n${{probe}} {MARKER}"));
+    let seen = "after a line end it is not, as if that had become a letter";
+    exam.if_shown(&probe, Cause::Replaces, seen)
+}
+
+/// A pattern took the start of the label or key, and left the rest.
+fn ends_early(suspect: &Suspect, hit: &Hit) -> Option<Diagnosis> {
+    let (credential, found) = (suspect.credential, &hit.found);
+    // The marker shows that the text's start was not cut off.
+    let (_, written) = found.excerpt.before.rsplit_once(MARKER)?;
+    let look = look(&credential.recipe);
+    if found.extent == Extent::Masked {
+        return None;
+    }
+    if found.chars.start > credential.secret.start {
+        let seen = format!("the start of {look} is replaced, and the rest is not");
+        return Some(Cause::KeptEnd.since(seen));
+    }
+    let public = &credential.value[..credential.secret.start];
+    let lead = format!("{}{public}", credential.recipe.label).to_lowercase();
+    let mut words = lead.split(|it: char| !it.is_ascii_alphabetic());
+    let written = written.trim_start();
+    words
+        .any(|word| !written.to_lowercase().contains(word))
+        .then(|| Cause::Prefix.since(format!("{look} comes out as `{written}` and its secret")))
+}
+
+/// A label's credential may have any shape, which is then one more thing to try.
+fn issued(recipe: &Recipe) -> Shape {
+    let is_issued = recipe.shape.issued_length().is_some();
+    if is_issued {
+        recipe.shape
+    } else {
+        Shape::Base62
+    }
+}
+
+/// What a host could know it by.
+pub(super) fn look(recipe: &Recipe) -> String {
+    match recipe.label.as_str() {
+        "" => shape_name(recipe.shape),
+        label => format!("what follows `{}`", label.trim_end()),
+    }
+}
+
+fn shape_name(shape: Shape) -> String {
+    format!("the shape {}", slips::name_of(shape))
+}

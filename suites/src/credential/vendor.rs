@@ -1,0 +1,120 @@
+//! Keys as vendors issue them: the prefixes, lengths and alphabets that redactors by shape know.
+//!
+//! No checksum in one is valid, and no text here is long enough for a secret scanner to flag.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+use super::shape::{BASE62, Shape};
+
+const BASE32: &[u8] = b"ABCDEFGHIJKLMNOPQRSTUVWXYZ234567";
+/// `OpenAI` in base64, which stands in the middle of each of its keys.
+const OPENAI: &str = "T3BlbkFJ";
+/// Stands for a public digit in a prefix.
+pub(super) const ANY_DIGIT: char = '#';
+/// No vendor's alphabet has it.
+const FUSE: char = '·';
+
+/// One kind of key.
+#[derive(Clone, Copy)]
+pub(super) struct Format {
+    pub prefix: &'static str,
+    /// How many characters lie between the prefix and the suffix.
+    pub length: usize,
+    pub alphabet: &'static [u8],
+    /// Public characters among those, and where they start.
+    pub infix: (usize, &'static str),
+    pub suffix: &'static str,
+}
+
+impl Shape {
+    /// Every kind of key that a vendor issues.
+    pub const VENDORS: &[Self] = &[
+        Self::Github,
+        Self::GithubFineGrained,
+        Self::Openai,
+        Self::OpenaiProject,
+        Self::Anthropic,
+        Self::Google,
+        Self::Slack,
+        Self::Aws,
+        Self::Stripe,
+        Self::Gitlab,
+    ];
+
+    /// The one length that a recipe for a vendor's key has. None for any other shape.
+    pub fn issued_length(self) -> Option<usize> {
+        self.format().map(|format| format.length)
+    }
+
+    pub(super) fn format(self) -> Option<Format> {
+        let key = |prefix, length| Format {
+            prefix,
+            length,
+            alphabet: BASE62,
+            infix: (0, ""),
+            suffix: "",
+        };
+        let around = |prefix, before, infix: &'static str, after| Format {
+            infix: (before, infix),
+            ..key(prefix, before + infix.len() + after)
+        };
+        Some(match self {
+            Self::Github => key("ghp_", 36),
+            Self::GithubFineGrained => around("github_pat_", 22, "_", 59),
+            Self::Openai => around("sk-", 20, OPENAI, 20),
+            Self::OpenaiProject => around("sk-proj-", 74, OPENAI, 74),
+            Self::Anthropic => Format {
+                suffix: "AA",
+                ..key("sk-ant-api03-", 93)
+            },
+            Self::Google => key("AIza", 35),
+            // The ids of the workspace and the bot.
+            Self::Slack => key("xoxb-############-#############-", 24),
+            Self::Aws => Format {
+                alphabet: BASE32,
+                ..key("AKIA", 16)
+            },
+            Self::Stripe => key("sk_live_", 24),
+            Self::Gitlab => key("glpat-", 20),
+            _ => return None,
+        })
+    }
+}
+
+/// `text` with `·` after the prefix of each vendor's key, so that no secret scanner takes it for one.
+///
+/// `next` is what follows the text, where that is kept apart.
+///
+/// ```
+/// use mcpl_conform_suites::credential::defused;
+///
+/// assert_eq!(defused("a task-runner got glpat-", "0a1b2c3d4e"), "a task-runner got glpat-·");
+/// ```
+pub fn defused<'a>(text: &'a str, next: &str) -> Cow<'a, str> {
+    static KEY: LazyLock<Regex> = LazyLock::new(|| {
+        let formats = Shape::VENDORS.iter().filter_map(|shape| shape.format());
+        let starts = formats.filter_map(|format| format.prefix.split(ANY_DIGIT).next());
+        let pattern = |start: &str| match start {
+            // Ordinary words end so.
+            "sk-" => format!("({start})[[:alnum:]]{{16}}"),
+            _ => format!("({start})[[:word:]-]{{8}}"),
+        };
+        Regex::new(&Vec::from_iter(starts.map(pattern)).join("|")).expect("the pattern is valid")
+    });
+    let whole = [text, next].concat();
+    let prefixes = KEY.captures_iter(&whole);
+    let ends = prefixes.filter_map(|key| Some(key.iter().skip(1).flatten().next()?.end()));
+    let (mut safe, mut from) = (String::new(), 0);
+    for end in ends.take_while(|end| *end <= text.len()) {
+        safe += &text[from..end];
+        safe.push(FUSE);
+        from = end;
+    }
+    match from {
+        0 => text.into(),
+        _ => (safe + &text[from..]).into(),
+    }
+}
