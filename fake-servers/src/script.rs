@@ -5,6 +5,7 @@
 mod error;
 mod file;
 pub(crate) mod names;
+mod offer;
 mod validate;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::Template;
 pub(crate) use error::MAX_CLOSE_REASON;
 pub use error::{Problem, ScriptError};
+pub use offer::Offer;
 
 /// What a fake server does.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -32,6 +34,15 @@ pub struct Script {
     /// Whether the endpoint needs a token from the fake authorization server.
     #[serde(skip_serializing_if = "is_default")]
     pub oauth: bool,
+    /// Whether that authorization server is on the server's other origin.
+    #[serde(skip_serializing_if = "is_default")]
+    pub other_issuer: bool,
+    /// Whether Streamable HTTP has sessions, and with them the `http/…` events.
+    #[serde(skip_serializing_if = "is_default")]
+    pub sessions: bool,
+    /// What the server declares and serves besides tools.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub offers: Vec<Offer>,
     /// The first rule that applies to an event is played.
     #[serde(rename = "rule", skip_serializing_if = "Vec::is_empty")]
     pub rules: Vec<Rule>,
@@ -73,8 +84,10 @@ pub enum Replies {
 #[non_exhaustive]
 pub struct Rule {
     /// A JSON-RPC method; `request`, for any request of the server's era; `dial`, for a launch,
-    /// a WebSocket upgrade or the opening of an HTTP+SSE stream; or one of `oauth/resource`,
-    /// `oauth/metadata`, `oauth/register`, `oauth/authorize`, `oauth/token` and `oauth/refresh`.
+    /// a WebSocket upgrade or the opening of an HTTP+SSE stream; one of `http/get`,
+    /// `http/resume` and `http/delete`; or one of `oauth/resource`, `oauth/metadata`,
+    /// `oauth/register`, `oauth/authorize`, `oauth/client-document`, `oauth/token` and
+    /// `oauth/refresh`.
     pub on: String,
     /// For `tools/call`, the only tool that the rule applies to.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -124,6 +137,18 @@ pub enum Action {
     Message(Template),
     /// Sends this text where a message belongs: as a line, a frame, an event or a body.
     Line(Template),
+    /// Sends one server-sent event.
+    Event {
+        /// Its name; without one, hosts take it for a `message`.
+        #[serde(default, skip_serializing_if = "is_default")]
+        name: Template,
+        /// An id, which invites the host to resume the stream at once if it ends.
+        #[serde(default, skip_serializing_if = "is_default")]
+        id: Template,
+        /// Its data.
+        #[serde(default, skip_serializing_if = "is_default")]
+        data: Template,
+    },
     /// Writes these bytes to stdout or the socket, with no framing.
     Raw(Template),
     /// Writes this text to a stdio server's stderr.
@@ -159,6 +184,13 @@ pub enum Action {
     Signal(String),
     /// Holds the rest of the rule until an event has been announced.
     Wait(String),
+    /// The same, for an event that a correct host may never bring about.
+    WaitUpTo {
+        /// The event.
+        event: String,
+        /// After how many milliseconds the rule goes on without it.
+        ms: u64,
+    },
 }
 
 impl Rule {
@@ -218,6 +250,7 @@ macro_rules! templates_of {
             | Action::Stderr(text)
             | Action::CloseFrame { reason: text, .. } => vec![text],
             Action::Error { message, data, .. } => [message].into_iter().chain(data).collect(),
+            Action::Event { name, id, data } => vec![name, id, data],
             Action::Http {
                 reason,
                 headers,
@@ -233,7 +266,8 @@ macro_rules! templates_of {
             | Action::Reset
             | Action::Exit(_)
             | Action::Signal(_)
-            | Action::Wait(_) => Vec::new(),
+            | Action::Wait(_)
+            | Action::WaitUpTo { .. } => Vec::new(),
         }
     };
 }
@@ -262,7 +296,11 @@ impl Action {
 
     /// Whether the action sends a message, or text in its place.
     pub(crate) fn sends_message(&self) -> bool {
-        self.needs_request() || matches!(self, Self::Answer | Self::Message(_) | Self::Line(_))
+        self.needs_request()
+            || matches!(
+                self,
+                Self::Answer | Self::Message(_) | Self::Line(_) | Self::Event { .. }
+            )
     }
 }
 

@@ -59,8 +59,8 @@ enum Listener {
 impl Servers {
     /// Starts a server that plays `script`.
     ///
-    /// Fails if a port can't be bound, or if the script's `port` or `oauth` setting makes no
-    /// sense on `transport`.
+    /// Fails if a port can't be bound, or if one of the script's settings makes no sense
+    /// on `transport`.
     pub async fn start(
         &mut self,
         transport: Transport,
@@ -83,7 +83,8 @@ impl Servers {
             None if script.port == Port::Refusing => self.refusing_port()?,
             None => self.shared_port(transport, Origin::First)?,
         };
-        let other_port = (transport != Transport::Stdio && script.quotes(OTHER_ORIGIN))
+        let has_other_origin = script.other_issuer || script.quotes(OTHER_ORIGIN);
+        let other_port = (transport != Transport::Stdio && has_other_origin)
             .then(|| self.shared_port(transport, Origin::Other))
             .transpose()?;
         let address = Address {

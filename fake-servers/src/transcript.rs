@@ -14,11 +14,12 @@ pub struct Transcript {
     pub dials: usize,
     /// For each rule of the script, the best that it has reached.
     pub rules: Vec<Played>,
-    /// The first 256 JSON-RPC methods and `oauth/…` events received, in order.
+    /// The first 256 JSON-RPC methods and `oauth/…` or `http/…` events received, in order.
     pub methods: Vec<String>,
     /// The first 32 launches and HTTP requests at the server's own origin.
     pub presented: Vec<Presented>,
-    /// The first 32 requests that reached `${other-origin}`.
+    /// The first 32 requests that reached `${other-origin}`. A token request to an issuer there
+    /// is kept without its body and Basic header.
     pub other_origin: Vec<Presented>,
     /// The first 40 things received and sent, for reports.
     pub wire: Vec<WireEntry>,

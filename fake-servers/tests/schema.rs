@@ -24,6 +24,7 @@ const REVISIONS: [(&str, Era); 5] = [
 const SCRIPT: &str = r#"
 format = 1
 mcpl = true
+offers = ["resources", "prompts", "completions", "tasks", "subscriptions"]
 
 [[rule]]
 on = "tools/call"
@@ -92,7 +93,26 @@ fn exchanges(revision: &str, era: Era) -> Vec<[&'static str; 4]> {
         ["tools/call", "error", "", error],
         ["tools/call", "progress", "", "ProgressNotification"],
         ["unknown", "", "", error],
+        ["resources/list", "", "/result", "ListResourcesResult"],
+        [
+            "resources/templates/list",
+            "",
+            "/result",
+            "ListResourceTemplatesResult",
+        ],
+        ["resources/read", "", "/result", "ReadResourceResult"],
+        ["prompts/list", "", "/result", "ListPromptsResult"],
+        ["prompts/get", "", "/result", "GetPromptResult"],
+        ["completion/complete", "", "/result", "CompleteResult"],
     ];
+    if revision == "2025-11-25" {
+        exchanges.extend([
+            ["tasks/get", "", "/result", "GetTaskResult"],
+            ["tasks/cancel", "", "/result", "CancelTaskResult"],
+            ["tasks/list", "", "/result", "ListTasksResult"],
+            ["tasks/result", "", "/result", "CallToolResult"],
+        ]);
+    }
     exchanges.extend(match era {
         Era::Handshake => vec![
             ["initialize", "", "/result", "InitializeResult"],

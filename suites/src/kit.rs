@@ -230,7 +230,7 @@ impl Case {
     pub(crate) fn hurry_refused_posts(&mut self) {
         let is_refusal = |action: &Action| matches!(action, Action::Http { .. });
         if self.transport == Transport::Sse && self.script.actions().any(is_refusal) {
-            let asks = |step: &&mut Step| matches!(step.op, Op::Connect | Op::Call);
+            let asks = |step: &&mut Step| matches!(step.op, Op::Connect | Op::Call | Op::Request);
             for step in self.steps.iter_mut().filter(asks) {
                 step.ms.get_or_insert(IMPATIENT_MS);
             }

@@ -3,9 +3,9 @@
 
 use mcpl_conform_fake_servers::{
     Era, Transport,
-    script::{Action, Replies, Rule},
+    script::{Action, Offer, Replies, Rule},
 };
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::{
     Case,
@@ -15,6 +15,7 @@ use crate::{
 };
 
 const CLOSE_REASON_BYTES: usize = 123;
+/// `push/render` is from a draft, and not in MCPL's specification.
 const MCPL_REQUESTS: [&str; 3] = ["channels/publish", "push/render", "featureSets/update"];
 
 /// The transports and eras on which a situation can occur.
@@ -28,11 +29,18 @@ pub(crate) enum Reach {
     Url,
     /// Streamable HTTP and HTTP+SSE.
     Http,
+    HttpHandshake,
     StreamableHttp,
+    /// Streamable HTTP in the era that has sessions.
+    Sessions,
+    Sse,
     Websocket,
     Tls,
     /// No TLS, for a program that can't be given a certificate to trust.
     Plain,
+    PlainHandshake,
+    PlainStateless,
+    PlainHttp,
     /// One lasting connection, whose loss a host notices.
     Lasting,
     /// One kind of child and one kind of url, where the transport is beside the point.
@@ -53,6 +61,12 @@ impl Reach {
                 Self::Url => plain != Transport::Stdio,
                 Self::Http => matches!(plain, Transport::Http | Transport::Sse),
                 Self::StreamableHttp => plain == Transport::Http,
+                Self::HttpHandshake => Self::Http.includes(transport, era) && is_handshake,
+                Self::Sessions => plain == Transport::Http && is_handshake,
+                Self::Sse => plain == Transport::Sse,
+                Self::PlainHandshake => !transport.is_tls() && is_handshake,
+                Self::PlainStateless => !transport.is_tls() && !is_handshake,
+                Self::PlainHttp => matches!(transport, Transport::Http | Transport::Sse),
                 Self::Websocket => plain == Transport::Websocket,
                 Self::BehindGateway => matches!(transport, Transport::Stdio | Transport::Http),
                 Self::Plain => !transport.is_tls(),
@@ -250,11 +264,50 @@ pub(crate) fn mcpl_request(d: &Draw, method: &str, answer: Action) -> Case {
     } else {
         Outcome::Error
     };
-    d.case()
+    let mut case = d
+        .case()
         .mcpl()
         .rule(Rule::new(method, [answer]))
-        .steps([connect(), mcpl_step(method).expect(expect)])
+        .steps([connect()]);
+    // A host may refuse to use a channel that it hasn't been told of. A call is the first moment
+    // after the policy at which a server can speak on every transport.
+    if method.starts_with("channels/") {
+        case = case
+            .rule(on_call([register_channel(), Action::Answer]))
+            .steps([call()]);
+    }
+    case.steps([mcpl_step(method).expect(expect)])
         .or_skip("the host did not send the MCPL request")
+}
+
+/// Tells the host of the channel `probe`.
+pub(crate) fn register_channel() -> Action {
+    let channel =
+        json!({"id": "probe", "type": "probe", "label": "probe", "direction": "bidirectional"});
+    message(
+        json!({"id": "register", "method": "channels/register", "params": {"channels": [channel]}}),
+    )
+}
+
+/// A JSON-RPC message with these members.
+pub(crate) fn message(mut members: Value) -> Action {
+    members["jsonrpc"] = json!("2.0");
+    Action::Message(text(&members.to_string()))
+}
+
+/// The host sends a request that isn't about tools.
+pub(crate) fn request(method: &str, params: Value) -> Step {
+    Step {
+        params: Some(params),
+        ..named(Op::Request, method)
+    }
+}
+
+impl Case {
+    pub(crate) fn offering(mut self, offers: &[Offer]) -> Self {
+        self.script.offers.extend(offers);
+        self
+    }
 }
 
 pub(crate) fn each_mcpl_request(d: &mut Draw) -> &'static str {
@@ -264,17 +317,22 @@ pub(crate) fn each_mcpl_request(d: &mut Draw) -> &'static str {
 fn mcpl_step(method: &str) -> Step {
     let params = match method {
         "channels/publish" => json!({
-            "conversationId": "c", "channelId": "ch", "content": [{"type": "text", "text": "hi"}],
+            "conversationId": "c", "channelId": "probe", "content": [{"type": "text", "text": "hi"}],
         }),
         "push/render" => json!({
-            "featureSet": "f", "key": "k", "eventId": "e", "notices": [], "dropped": 0,
+            "featureSet": "probe", "key": "k", "eventId": "e", "notices": [], "dropped": 0,
+        }),
+        "channels/open" => json!({"type": "probe", "address": {}}),
+        "channels/close" => json!({"channelId": "probe"}),
+        "channels/list" | "mcpl/manifest" => json!({}),
+        "state/rollback" => json!({"featureSet": "probe.state", "checkpoint": "probe"}),
+        "context/beforeInference" => json!({
+            "inferenceId": "i", "conversationId": "c", "turnIndex": 0, "userMessage": null,
+            "model": {"id": "m", "vendor": "v", "contextWindow": 1000, "capabilities": []},
         }),
         _ => json!({"effectiveCapabilities": ["tools"]}),
     };
-    Step {
-        params: Some(params),
-        ..named(Op::Request, method)
-    }
+    request(method, params)
 }
 
 /// The server answers a listing with `first`, and the request for its next page by `then`.

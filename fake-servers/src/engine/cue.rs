@@ -7,7 +7,7 @@ use crate::{
     Presented, Transport,
     script::{
         Action, Rule,
-        names::{ANY_REQUEST, BuiltIn, DIAL, Stage},
+        names::{ANY_REQUEST, BuiltIn, DELETE, DIAL, GET, RESUME, Stage},
     },
 };
 
@@ -47,6 +47,11 @@ pub(crate) enum Event {
     Dial,
     Message(Message),
     Oauth(Stage),
+    /// The GET that opens a session's own event stream.
+    Get,
+    /// A GET that asks for the rest of the reply to this request.
+    Resume(Message),
+    Delete,
 }
 
 impl Event {
@@ -55,6 +60,9 @@ impl Event {
             Self::Dial => None,
             Self::Message(message) => message.method.as_deref(),
             Self::Oauth(stage) => Some(stage.name()),
+            Self::Get => Some(GET),
+            Self::Resume(_) => Some(RESUME),
+            Self::Delete => Some(DELETE),
         }
     }
 }
@@ -91,6 +99,7 @@ impl Cue {
             BuiltIn::Target => self.http()?.target.as_str().into(),
             BuiltIn::Path => self.http()?.path().into(),
             BuiltIn::Query => self.http()?.query()?.into(),
+            BuiltIn::Parameter(name) => parameter(self.http()?.query()?, name)?.into(),
             BuiltIn::Header(name) => self.http()?.header(name)?.into(),
             BuiltIn::Headers => {
                 let headers = self.http()?.headers.iter();
@@ -137,8 +146,8 @@ impl Cue {
 
     pub(super) fn message(&self) -> Option<&Message> {
         match &self.event {
-            Event::Message(message) => Some(message),
-            Event::Dial | Event::Oauth(_) => None,
+            Event::Message(message) | Event::Resume(message) => Some(message),
+            Event::Dial | Event::Oauth(_) | Event::Get | Event::Delete => None,
         }
     }
 

@@ -9,10 +9,13 @@ use crate::Era;
 pub(super) const STATELESS_REVISION: &str = "2026-07-28";
 
 /// A request, a notification or a response.
+#[derive(Clone)]
 pub(crate) struct Message {
     pub(super) method: Option<String>,
     /// A request's id as JSON text, so that it is echoed unchanged.
     pub(super) id: Option<String>,
+    /// A response's id, without a string's quotes.
+    pub(super) answers: Option<String>,
     pub(super) params: Value,
 }
 
@@ -30,6 +33,7 @@ impl Message {
         let params = params.and_then(|params| serde_json::from_str(params.get()).ok());
         Some(Self {
             id: method.as_ref().and(id).map(RawValue::to_string),
+            answers: (id.filter(|_| method.is_none())).map(|id| id.get().trim_matches('"').into()),
             method,
             params: params.unwrap_or_default(),
         })

@@ -8,8 +8,10 @@ mod cue;
 mod message;
 mod mounts;
 pub(crate) mod oauth;
+mod offers;
 mod output;
 mod play;
+mod sessions;
 mod usual;
 
 use std::{
@@ -23,13 +25,17 @@ use crate::{
     Direction, Era, Played, Presented, Script, Transcript, Transport,
     net::{Scope, Streams},
     received::{Backlog, Received},
-    script::Rule,
+    script::{
+        Action, Rule,
+        names::{DELETE, RESPONSE},
+    },
 };
 pub(crate) use cue::{Cue, Dial, Event, parameter};
 pub(crate) use message::Message;
 pub(crate) use mounts::Mounts;
 pub(crate) use output::{Output, Stop};
 pub(crate) use play::{Peer, Play, Step};
+pub(crate) use sessions::{SESSION_ID, Sessions};
 
 /// What a script's placeholders are looked up in.
 pub type Values = BTreeMap<String, String>;
@@ -39,7 +45,7 @@ pub type Values = BTreeMap<String, String>;
 pub(crate) enum Origin {
     /// The endpoint, where the script is played.
     First,
-    /// `${other-origin}`, where the server is well behaved.
+    /// `${other-origin}`, where the server is well behaved, or its authorization server is.
     Other,
 }
 
@@ -81,6 +87,7 @@ pub(crate) struct Scene {
     pub(crate) values: Values,
     pub(crate) scope: Scope,
     pub(crate) streams: Streams,
+    pub(crate) sessions: Sessions,
     grants: oauth::Grants,
     state: watch::Sender<State>,
 }
@@ -130,6 +137,7 @@ impl Scene {
             values,
             scope: Scope::default(),
             streams: Streams::default(),
+            sessions: Sessions::default(),
             grants: oauth::Grants::default(),
             state: watch::Sender::new(state),
         }
@@ -176,7 +184,8 @@ impl Scene {
             let dial = Dial::new(origin, presented, &state.tokens);
             let transcript = &mut state.transcript;
             if origin == Origin::Other {
-                dial.presented.keep_in(&mut transcript.other_origin);
+                let unasked = oauth::unasked(self, &dial.presented);
+                unasked.keep_in(&mut transcript.other_origin);
                 return Arc::new(dial);
             }
             transcript.dials += 1;
@@ -198,7 +207,18 @@ impl Scene {
         let text = String::from_utf8_lossy(bytes).into_owned();
         self.change(|state| state.backlog.add(Received::Message(text.clone())));
         let message = Message::parse(&text)?;
+        if let Some(id) = &message.answers {
+            self.signal_if_awaited(&format!("{RESPONSE}{id}"));
+        }
         Some(self.begin(dial, Event::Message(message), Some(text)))
+    }
+
+    /// For an event whose name the host chooses, of which there would be no end.
+    fn signal_if_awaited(&self, name: &str) {
+        let awaits = |action: &Action| matches!(action, Action::Wait(event) | Action::WaitUpTo { event, .. } if event == name);
+        if self.script.actions().any(awaits) {
+            self.signal(name);
+        }
     }
 
     /// Picks the rule for an event. This is not left to the play's task, so that rules count
@@ -217,7 +237,7 @@ impl Scene {
         };
         let rule = self.change(|state| {
             state.playing += 1;
-            if dial.origin == Origin::Other {
+            if dial.origin == Origin::Other && !matches!(cue.event, Event::Oauth(_)) {
                 return None;
             }
             if let Some(method) = cue.event.method() {
@@ -229,6 +249,13 @@ impl Scene {
                 is_due && cue.matches(rule) && count.takes(rule, || cue.can_echo(rule))
             })
         });
+        match &cue.event {
+            Event::Message(it) if self.script.sessions && rule.is_some() && it.id.is_some() => {
+                self.sessions.may_resume(it);
+            }
+            Event::Delete => self.signal(DELETE),
+            _ => {}
+        }
         Play::new(cue, rule)
     }
 

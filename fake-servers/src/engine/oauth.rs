@@ -1,15 +1,15 @@
-//! A fake authorization server, on the same origin as the server that it protects.
+//! A fake authorization server, on either origin of the server that it protects.
 //!
 //! It checks codes, PKCE and refresh tokens, so that a flow which completes was really run. It
 //! takes any client for who it says it is.
 
-use std::sync::Mutex;
+use std::{borrow::Cow, sync::Mutex};
 
 use base64::prelude::*;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Cue, Scene, Values, parameter, random_id};
+use super::{Cue, Origin, Scene, Values, parameter, random_id};
 use crate::{
     Presented,
     net::{Response, locked},
@@ -28,9 +28,39 @@ pub(crate) fn complete(values: &mut Values) {
     }
 }
 
-/// The stage of a request to `path`, unless it is for the MCP endpoint.
-pub(crate) fn stage_of(path: &str, body: &[u8]) -> Option<Stage> {
-    let segments: Vec<&str> = path.split('/').skip(1).collect();
+/// The stage of a request, if it is one that this origin serves.
+pub(crate) fn stage_at(
+    scene: &Scene,
+    origin: Origin,
+    request: &Presented,
+    body: &[u8],
+) -> Option<Stage> {
+    let stage = scene
+        .script
+        .oauth
+        .then(|| stage_of(scene, request, body))??;
+    let is_apart = scene.script.other_issuer && stage != Stage::Resource;
+    (is_apart == (origin == Origin::Other)).then_some(stage)
+}
+
+/// A request to the other origin, less the client's own secrets, which an issuer there must get.
+pub(super) fn unasked<'a>(scene: &Scene, request: &'a Presented) -> Cow<'a, Presented> {
+    if stage_at(scene, Origin::Other, request, b"") != Some(Stage::Token) {
+        return Cow::Borrowed(request);
+    }
+    let mut rest = request.clone();
+    let is_basic = |name: &str, value: &str| name == "authorization" && value.starts_with("Basic ");
+    rest.headers.retain(|(name, value)| !is_basic(name, value));
+    rest.body.clear();
+    Cow::Owned(rest)
+}
+
+fn stage_of(scene: &Scene, request: &Presented, body: &[u8]) -> Option<Stage> {
+    let segments: Vec<&str> = request.path().split('/').skip(1).collect();
+    let names_document = || {
+        let client = parameter(request.query().unwrap_or_default(), "client_id");
+        takes_documents(scene) && client.is_some_and(|id| id.starts_with("https://"))
+    };
     let grant = || parameter(&String::from_utf8_lossy(body), "grant_type");
     Some(match segments[..] {
         [".well-known", "oauth-protected-resource", ..] => Stage::Resource,
@@ -45,11 +75,18 @@ pub(crate) fn stage_of(path: &str, body: &[u8]) -> Option<Stage> {
             "oauth-authorization-server" | "openid-configuration",
         ] => Stage::Metadata,
         [_, "oauth", "register"] => Stage::Register,
+        [_, "oauth", "authorize"] if names_document() => Stage::ClientDocument,
         [_, "oauth", "authorize"] => Stage::Authorize,
         [_, "oauth", "token"] if grant().as_deref() == Some("refresh_token") => Stage::Refresh,
         [_, "oauth", "token"] => Stage::Token,
         _ => return None,
     })
+}
+
+/// Whether a client's id may be the url of its metadata. That url is never fetched.
+fn takes_documents(scene: &Scene) -> bool {
+    let mut rules = scene.script.rules.iter();
+    rules.any(|rule| rule.on == Stage::ClientDocument.name())
 }
 
 /// What the authorization server remembers.
@@ -85,7 +122,9 @@ pub(crate) fn answer(cue: &Cue, stage: Stage) -> Response {
         Stage::Resource => Ok(resource_metadata(scene, request)),
         Stage::Metadata => Ok(server_metadata(scene, request)),
         Stage::Register => register(scene, &request.body),
-        Stage::Authorize => authorize(scene, request.query().unwrap_or_default()),
+        Stage::Authorize | Stage::ClientDocument => {
+            authorize(scene, request.query().unwrap_or_default())
+        }
         Stage::Token | Stage::Refresh => grant(scene, &request.body),
     };
     answered.unwrap_or_else(|error| Response::document(400, &json!({"error": error})))
@@ -105,17 +144,17 @@ fn resource_metadata(scene: &Scene, request: &Presented) -> Response {
     let dialed = refused.filter(|_| is_from_challenge);
     let metadata = json!({
         "resource": format!("{origin}{}", dialed.as_deref().unwrap_or(derived)),
-        "authorization_servers": [format!("{origin}/{}", scene.address.id)],
+        "authorization_servers": [format!("{}/{}", issuer_origin(scene, request), scene.address.id)],
     });
     Response::document(200, &metadata)
 }
 
 fn server_metadata(scene: &Scene, request: &Presented) -> Response {
-    let (origin, id) = (origin(scene, request), &scene.address.id);
+    let (origin, id) = (issuer_origin(scene, request), &scene.address.id);
     let base = format!("{origin}/{id}");
     // The issuer must be the one from which the host derived this document's url.
     let names_server = request.path().split('/').any(|segment| segment == id);
-    let metadata = json!({
+    let mut metadata = json!({
         "issuer": if names_server { &base } else { &origin },
         "authorization_endpoint": format!("{base}/oauth/authorize"),
         "token_endpoint": format!("{base}/oauth/token"),
@@ -126,6 +165,9 @@ fn server_metadata(scene: &Scene, request: &Presented) -> Response {
         "token_endpoint_auth_methods_supported":
             ["client_secret_basic", "client_secret_post", "none"],
     });
+    if takes_documents(scene) {
+        metadata["client_id_metadata_document_supported"] = json!(true);
+    }
     Response::document(200, &metadata)
 }
 
@@ -185,8 +227,17 @@ fn issued<'a>(scene: &'a Scene, name: &str) -> &'a str {
     &scene.values[name]
 }
 
-/// The server's origin, under the name by which the host knows it.
 fn origin(scene: &Scene, request: &Presented) -> String {
+    origin_at(scene, request, scene.address.port)
+}
+
+fn issuer_origin(scene: &Scene, request: &Presented) -> String {
+    let other_port = (scene.address.other_port).filter(|_| scene.script.other_issuer);
+    origin_at(scene, request, other_port.unwrap_or(scene.address.port))
+}
+
+/// An origin of the server, under the name by which the host knows it.
+fn origin_at(scene: &Scene, request: &Presented, port: u16) -> String {
     let scheme = if scene.address.transport.is_tls() {
         "https"
     } else {
@@ -196,5 +247,5 @@ fn origin(scene: &Scene, request: &Presented) -> String {
         .header("host")
         .is_some_and(|host| host.starts_with("localhost"));
     let host = if is_named { "localhost" } else { "127.0.0.1" };
-    format!("{scheme}://{host}:{}", scene.address.port)
+    format!("{scheme}://{host}:{port}")
 }

@@ -9,7 +9,7 @@ use serde::{Deserialize, de::IgnoredAny};
 use serde_json::Value;
 
 use super::{
-    Cue, Event, Message, oauth,
+    Cue, Event, Message, oauth, offers,
     usual::{self, Refusal},
 };
 use crate::{
@@ -21,6 +21,8 @@ use crate::{
 
 /// The errors that the stateless era sends with HTTP status 400.
 const BAD_REQUEST_CODES: RangeInclusive<i64> = -32022..=-32020;
+/// How soon a host is asked to resume a stream. Left to themselves, hosts wait for seconds.
+const RESUME_AFTER: &[u8] = b"retry: 5\n";
 
 /// Why a play ends early.
 pub(crate) enum Stop {
@@ -44,6 +46,8 @@ pub(crate) enum Output {
         bytes: Vec<u8>,
         status: u16,
     },
+    /// A server-sent event, framed.
+    Event(Vec<u8>),
     Raw(Vec<u8>),
     Stderr(Vec<u8>),
     Http(Response),
@@ -63,6 +67,7 @@ impl Output {
         Some(match self {
             Self::Accept => return None,
             Self::Message { bytes, .. } => ("message", bytes.into()),
+            Self::Event(bytes) => ("message", bytes.into()),
             Self::Raw(bytes) => ("raw", bytes.into()),
             Self::Stderr(bytes) => ("stderr", bytes.into()),
             Self::Http(response) => ("http", response.pieces(&[]).remove(0).into()),
@@ -80,10 +85,7 @@ impl Cue {
         let message = |bytes| Output::Message { bytes, status: 200 };
         Ok(Some(match action {
             Action::Answer => self.usual_answer(),
-            Action::Result(members) => {
-                let usual = usual::result(&self.scene, self.request()?);
-                self.answer("result", &merged(usual, &self.json(members)?)?, 200)
-            }
+            Action::Result(members) => self.result(&self.json(members)?)?,
             Action::Error {
                 code,
                 message,
@@ -105,6 +107,10 @@ impl Cue {
             }
             Action::Message(json) => message(self.json(json)?),
             Action::Line(text) => message(self.text(text)?),
+            Action::Event { name, id, data } => {
+                let (name, id) = (self.text(name)?, self.text(id)?);
+                Output::Event(framed_event(&name, &id, &self.text(data)?))
+            }
             Action::Raw(text) => Output::Raw(self.text(text)?),
             Action::Stderr(text) => Output::Stderr(self.text(text)?),
             Action::Http {
@@ -128,17 +134,38 @@ impl Cue {
             Action::Close => Output::Close,
             Action::Reset => Output::Reset,
             Action::Exit(code) => Output::Exit(*code),
-            Action::Signal(_) | Action::Wait(_) => return Ok(None),
+            Action::Signal(_) | Action::Wait(_) | Action::WaitUpTo { .. } => return Ok(None),
         }))
+    }
+
+    fn result(&self, members: &[u8]) -> Result<Output, Stop> {
+        if let Event::Oauth(stage) = self.event {
+            let mut response = oauth::answer(self, stage);
+            let usual = serde_json::from_slice(&response.body).unwrap_or_default();
+            response.body = merged(usual, members)?;
+            return Ok(Output::Http(response));
+        }
+        let usual = usual::result(&self.scene, self.request()?);
+        Ok(self.answer("result", &merged(usual, members)?, 200))
     }
 
     fn usual_answer(&self) -> Output {
         let request = match &self.event {
             Event::Oauth(stage) => return Output::Http(oauth::answer(self, *stage)),
+            Event::Get => return Output::Http(Response::new(405).header("allow", "POST, DELETE")),
+            Event::Delete => {
+                self.scene.sessions.end(&self.dial.presented);
+                return Output::Http(Response::new(200));
+            }
+            Event::Resume(message) => message,
             Event::Message(message) if message.id.is_some() => message,
             Event::Message(_) | Event::Dial => return Output::Accept,
         };
         let refusal = match usual::answer(&self.scene, request) {
+            Ok(_) if request.method_is(offers::LISTEN) => {
+                let bytes = offers::acknowledgement(request).to_string().into_bytes();
+                return Output::Message { bytes, status: 200 };
+            }
             Ok(result) => return self.answer("result", result.to_string().as_bytes(), 200),
             Err(refusal) => refusal,
         };
@@ -203,6 +230,23 @@ impl Cue {
         let rendered = template.render(&|name| self.lookup(name), escape);
         rendered.map_err(|error| Stop::Script(error.to_string()))
     }
+}
+
+fn framed_event(name: &[u8], id: &[u8], data: &[u8]) -> Vec<u8> {
+    let field = |field: &str, value: &[u8]| [field.as_bytes(), b": ", value, b"\n"].concat();
+    let mut event = Vec::new();
+    if !name.is_empty() {
+        event.extend(field("event", name));
+    }
+    if !id.is_empty() {
+        event.extend(field("id", id));
+        event.extend(RESUME_AFTER);
+    }
+    for line in data.split(|byte| *byte == b'\n') {
+        event.extend(field("data", line));
+    }
+    event.push(b'\n');
+    event
 }
 
 /// The object `members`, byte for byte, after those members of `usual` that it doesn't replace.

@@ -1,10 +1,10 @@
 //! Plays one rule for one event, and records how far it got.
 
-use std::io;
+use std::{io, time::Duration};
 
-use tokio::task::JoinHandle;
+use tokio::{task::JoinHandle, time::timeout};
 
-use super::{Cue, Output, Stop};
+use super::{Cue, Output, Stop, offers::LISTEN};
 use crate::{
     Direction, Played,
     net::{self, Link, Phase},
@@ -83,6 +83,17 @@ impl Play {
         self.cue.id().is_some()
     }
 
+    pub(crate) fn opens_a_session(&self) -> bool {
+        self.cue.scene.script.sessions && self.cue.event.method() == Some("initialize")
+    }
+
+    /// Whether it accepts a subscription and gives it no end, so that its reply stays open.
+    pub(crate) fn subscribes(&self) -> bool {
+        self.cue.event.method() == Some(LISTEN)
+            && self.actions().contains(&Action::Answer)
+            && !self.actions().iter().any(Action::needs_request)
+    }
+
     /// Plays in a task of its own, so that a hold blocks nothing else.
     pub(crate) fn spawn(self, mut peer: impl Peer) -> JoinHandle<()> {
         self.cue.scene.scope.clone().spawn(async move {
@@ -109,6 +120,9 @@ impl Play {
             match action {
                 Action::Signal(event) => scene.signal(event),
                 Action::Wait(event) => self.hold(event, peer.link()).await?,
+                Action::WaitUpTo { event, ms } => {
+                    let _ = timeout(Duration::from_millis(*ms), scene.announced(event)).await;
+                }
                 _ => {}
             }
             let Some(output) = self.cue.output(action)? else {

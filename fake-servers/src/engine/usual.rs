@@ -4,14 +4,17 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use super::{Message, Scene, message::STATELESS_REVISION};
+use super::{
+    Message, Scene,
+    message::STATELESS_REVISION,
+    offers::{self, PROBE},
+};
 use crate::Era;
 
 /// Newest first.
 const HANDSHAKE_REVISIONS: [&str; 4] = ["2025-11-25", "2025-06-18", "2025-03-26", "2024-11-05"];
 const UNSUPPORTED_REVISION: i64 = -32022;
 const UNKNOWN_METHOD: i64 = -32601;
-const TOOL: &str = "probe";
 
 /// Why a well-behaved server would not serve a request.
 pub(super) enum Refusal {
@@ -63,7 +66,7 @@ fn known_result(scene: &Scene, request: &Message) -> Option<Value> {
         "initialize" => initialized(scene, request),
         "server/discover" => json!({
             "supportedVersions": [STATELESS_REVISION],
-            "capabilities": capabilities(),
+            "capabilities": offers::capabilities(&scene.script, Era::Stateless),
             "_meta": {"io.modelcontextprotocol/serverInfo": server_info()},
         }),
         "tools/list" => json!({"tools": tools(scene)}),
@@ -71,7 +74,7 @@ fn known_result(scene: &Scene, request: &Message) -> Option<Value> {
         "ping" | "logging/setLevel" => json!({}),
         "featureSets/update" => json!({"accepted": true}),
         "channels/publish" => json!({"delivered": true, "messageId": "m1"}),
-        _ => return None,
+        _ => offers::result(&scene.script, scene.era, request)?,
     };
     Some(completed(scene, request, result))
 }
@@ -80,7 +83,8 @@ fn known_result(scene: &Scene, request: &Message) -> Option<Value> {
 fn completed(scene: &Scene, request: &Message, mut result: Value) -> Value {
     if request.era(scene.era) == Era::Stateless {
         result["resultType"] = json!("complete");
-        if request.method_is("server/discover") || request.method_is("tools/list") {
+        let method = request.method.as_deref().unwrap_or_default();
+        if matches!(method, "server/discover" | "resources/read") || method.ends_with("/list") {
             result["ttlMs"] = json!(0);
             result["cacheScope"] = json!("private");
         }
@@ -91,27 +95,15 @@ fn completed(scene: &Scene, request: &Message, mut result: Value) -> Value {
 fn initialized(scene: &Scene, request: &Message) -> Value {
     let offered = request.revision();
     let accepted = offered.filter(|offered| HANDSHAKE_REVISIONS.contains(offered));
-    let mut capabilities = capabilities();
+    let mut capabilities = offers::capabilities(&scene.script, Era::Handshake);
     if scene.script.mcpl && !request.params["capabilities"]["experimental"]["mcpl"].is_null() {
-        capabilities["experimental"]["mcpl"] = json!({
-            "version": "0.5",
-            "pushEvents": true,
-            "channels": {"register": true, "publish": true},
-            "featureSets": {TOOL: {
-                "description": "All that the fake server does",
-                "uses": ["tools", "pushEvents", "channels.register", "channels.publish"],
-            }},
-        });
+        capabilities["experimental"]["mcpl"] = offers::manifest(&scene.script);
     }
     json!({
         "protocolVersion": accepted.unwrap_or(HANDSHAKE_REVISIONS[0]),
         "capabilities": capabilities,
         "serverInfo": server_info(),
     })
-}
-
-fn capabilities() -> Value {
-    json!({"tools": {}, "logging": {}})
 }
 
 fn server_info() -> Value {
@@ -122,7 +114,7 @@ fn tools(scene: &Scene) -> Vec<Value> {
     let rules = scene.script.rules.iter();
     let named = rules.filter_map(|rule| rule.tool.as_deref());
     let mut listed = BTreeSet::new();
-    [TOOL]
+    [PROBE]
         .into_iter()
         .chain(named)
         .filter(|name| listed.insert(*name))

@@ -2,10 +2,10 @@
 
 use crate::net::Piece;
 
-/// The head of an event stream. `framing` is the header that says how it ends.
-pub(super) fn event_stream_head(framing: &str) -> Vec<u8> {
+/// The head of an event stream. Its other `headers` must say how it ends.
+pub(super) fn event_stream_head(headers: &str) -> Vec<u8> {
     let kind = "content-type: text/event-stream\r\ncache-control: no-cache";
-    format!("HTTP/1.1 200 OK\r\n{kind}\r\n{framing}\r\n\r\n").into_bytes()
+    format!("HTTP/1.1 200 OK\r\n{kind}\r\n{headers}\r\n\r\n").into_bytes()
 }
 
 /// A piece of a `message` event. Each line of the text needs a `data` field of its own.

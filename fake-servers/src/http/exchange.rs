@@ -131,7 +131,7 @@ impl Opening {
     ) -> Result<Option<Step<'a>>, Stop> {
         let needs_stream = matches!(
             step.output,
-            Output::Accept | Output::Message { .. } | Output::CloseFrame { .. }
+            Output::Accept | Output::Message { .. } | Output::Event(_) | Output::CloseFrame { .. }
         );
         match opening {
             Some(Self { exchange, head }) if needs_stream && exchange.is_open() => {

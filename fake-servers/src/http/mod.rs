@@ -16,6 +16,7 @@ use crate::{
     Direction, Transport,
     engine::{Dial, Event, Mounts, Origin, Scene, oauth},
     net::{Connection, Phase, Response, tls::Identity},
+    script::Replies,
 };
 use exchange::{After, Exchange};
 use request::Request;
@@ -144,8 +145,7 @@ fn dispatch(
         ..
     } = request;
     let is_protected = scene.script.oauth && origin == Origin::First;
-    let stage = is_protected.then(|| oauth::stage_of(presented.path(), &body));
-    let stage = stage.flatten();
+    let stage = oauth::stage_at(scene, origin, &presented, &body);
     if stage.is_some() {
         presented.body = String::from_utf8_lossy(&body).into_owned();
     }
@@ -168,11 +168,24 @@ fn dispatch(
     }
     let message = || scene.received(&dial, &body).ok_or(Response::new(400));
     let dialed = || scene.begin(&dial, Event::Dial, None);
-    let streams = &scene.streams;
+    let (streams, sessions) = (&scene.streams, &scene.sessions);
+    if scene.script.sessions && sessions.is_stale(presented) {
+        return Err(Response::new(404));
+    }
     match (scene.address.transport.plain(), method.as_str()) {
         (Transport::Http, "POST") => {
             let play = message()?;
             let reply = streamable::Reply::new(exchange, &play, scene.script.replies);
+            let session = play.opens_a_session().then(|| sessions.open());
+            play.spawn(reply.opening(session));
+        }
+        (Transport::Http, "GET" | "DELETE") if scene.script.sessions => {
+            let event = match method.as_str() {
+                "GET" => sessions.event_of_get(presented),
+                _ => Event::Delete,
+            };
+            let play = scene.begin(&dial, event, None);
+            let reply = streamable::Reply::new(exchange, &play, Replies::Sse);
             play.spawn(reply);
         }
         (Transport::Websocket, "GET") => {
@@ -180,7 +193,9 @@ fn dispatch(
             dialed().spawn(websocket::Frames::opening(exchange, head));
         }
         (Transport::Sse, "GET") => {
-            dialed().spawn(sse::Events::opening(exchange, streams, presented));
+            let play = dialed();
+            let events = sse::Events::opening(exchange, streams, presented, &play);
+            play.spawn(events);
         }
         (Transport::Sse, "POST") => {
             let stream = sse::stream_of(presented, streams).map_err(Response::new)?;

@@ -33,12 +33,20 @@ pub(super) struct Events {
 }
 
 impl Events {
-    pub(super) fn opening(exchange: Exchange, streams: &Streams, dial: &Presented) -> Self {
+    pub(super) fn opening(
+        exchange: Exchange,
+        streams: &Streams,
+        dial: &Presented,
+        play: &Play,
+    ) -> Self {
         let id = streams.add(&exchange.link);
         let separator = if dial.query().is_some() { '&' } else { '?' };
         let endpoint = format!("{}{separator}{SESSION}={id}", dial.target);
         let mut head = event_stream_head("connection: close");
-        head.extend(format!("event: endpoint\ndata: {endpoint}\n\n").bytes());
+        let names_endpoint = |it: &Action| matches!(it, Action::Event { name, .. } if name.to_string() == "endpoint");
+        if !play.actions().iter().any(names_endpoint) {
+            head.extend(format!("event: endpoint\ndata: {endpoint}\n\n").bytes());
+        }
         Self {
             stream: exchange.link.clone(),
             opening: Some(Opening { exchange, head }),
@@ -77,6 +85,10 @@ impl Peer for Events {
         match step.output {
             Output::Message { bytes, .. } => {
                 let pieces = framed(bytes, step.split, |piece| event_piece(&piece));
+                Ok(self.stream.write(pieces).await?)
+            }
+            Output::Event(bytes) => {
+                let pieces = framed(bytes, step.split, |piece| piece.bytes.to_vec());
                 Ok(self.stream.write(pieces).await?)
             }
             Output::Http(_) => match self.post.take() {

@@ -1,4 +1,5 @@
-//! Streamable HTTP: each message is a POST, answered with a JSON body or an event stream.
+//! Streamable HTTP: each message is a POST, answered with a JSON body or an event stream. So is
+//! a GET or DELETE of a session.
 
 use std::io;
 
@@ -7,14 +8,14 @@ use super::{
     exchange::{After, Exchange},
 };
 use crate::{
-    engine::{Output, Peer, Play, Step, Stop},
-    net::{Link, Response, framed},
+    engine::{Output, Peer, Play, SESSION_ID, Step, Stop},
+    net::{Link, Piece, Response, framed},
     script::Replies,
 };
 
 const LAST_CHUNK: &[u8] = b"0\r\n\r\n";
 
-/// The reply to one POST.
+/// The reply to one request.
 pub(super) struct Reply {
     exchange: Exchange,
     /// How many messages the rule sends in all.
@@ -22,6 +23,10 @@ pub(super) struct Reply {
     replies: Replies,
     is_request: bool,
     is_streaming: bool,
+    /// Whether the stream outlasts the rule, until the host hangs up.
+    stays_open: bool,
+    /// The id of the session that it opens.
+    session: Option<String>,
 }
 
 impl Reply {
@@ -33,27 +38,42 @@ impl Reply {
             replies,
             is_request: play.is_request(),
             is_streaming: false,
+            stays_open: play.subscribes(),
+            session: None,
         }
     }
 
+    pub(super) fn opening(self, session: Option<String>) -> Self {
+        Self { session, ..self }
+    }
+
     /// Writes an event, with the stream's head before the first and its end after the last.
-    async fn write_event(&mut self, bytes: &[u8], step: &Step<'_>) -> io::Result<()> {
+    async fn write_event(
+        &mut self,
+        bytes: &[u8],
+        step: &Step<'_>,
+        frame: fn(&Piece<'_>) -> Vec<u8>,
+    ) -> io::Result<()> {
+        let ends = step.is_last && !self.stays_open;
         let pieces = framed(bytes, step.split, |piece| {
             let mut out = Vec::new();
             if !std::mem::replace(&mut self.is_streaming, true) {
-                out = event_stream_head("transfer-encoding: chunked");
+                let session = self.session.as_ref();
+                let session =
+                    session.map_or_else(String::new, |id| format!("{SESSION_ID}: {id}\r\n"));
+                out = event_stream_head(&(session + "transfer-encoding: chunked"));
             }
-            let event = event_piece(&piece);
+            let event = frame(&piece);
             out.extend(format!("{:x}\r\n", event.len()).bytes());
             out.extend(event);
             out.extend(b"\r\n");
-            if piece.is_last && step.is_last {
+            if piece.is_last && ends {
                 out.extend(LAST_CHUNK);
             }
             out
         });
         self.exchange.link.write(pieces).await?;
-        if step.is_last {
+        if ends {
             self.exchange.release(After::Reuse);
         }
         Ok(())
@@ -77,15 +97,22 @@ impl Peer for Reply {
         match step.output {
             // Left to `finish`, in case the rule goes on to send something.
             Output::Accept => Ok(()),
-            Output::Message { .. } if !self.exchange.is_open() => step.misplaced(),
+            Output::Message { .. } | Output::Event(_) if !self.exchange.is_open() => {
+                step.misplaced()
+            }
+            Output::Event(bytes) => {
+                Ok(self.write_event(bytes, &step, |it| it.bytes.into()).await?)
+            }
             Output::Message { bytes, status } => {
-                let is_body =
-                    self.messages == 1 && (self.replies == Replies::Json || *status != 200);
-                if is_body {
-                    let response = Response::json(*status, &bytes[..]);
+                let prefers_body = self.replies == Replies::Json && !self.stays_open;
+                if self.messages == 1 && (prefers_body || *status != 200) {
+                    let mut response = Response::json(*status, &bytes[..]);
+                    if let Some(id) = self.session.take() {
+                        response = response.header(SESSION_ID, id);
+                    }
                     return Ok(self.exchange.respond(&response, step.split).await?);
                 }
-                Ok(self.write_event(bytes, &step).await?)
+                Ok(self.write_event(bytes, &step, event_piece).await?)
             }
             Output::Http(_) if self.is_streaming => step.misplaced(),
             Output::Close | Output::Exit(_) => {
@@ -97,7 +124,9 @@ impl Peer for Reply {
     }
 
     async fn finish(&mut self) -> io::Result<()> {
-        self.end_stream(After::Reuse).await?;
+        if !self.stays_open {
+            self.end_stream(After::Reuse).await?;
+        }
         if !self.is_request && self.exchange.is_untouched() {
             self.exchange.acknowledge().await?;
         }

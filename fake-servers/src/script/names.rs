@@ -3,6 +3,14 @@
 pub(crate) const DIAL: &str = "dial";
 pub(crate) const ANY_REQUEST: &str = "request";
 pub(crate) const OTHER_ORIGIN: &str = "other-origin";
+/// Followed by the id of a request of the server's, it is announced when the host answers that.
+pub(crate) const RESPONSE: &str = "response/";
+
+pub(crate) const GET: &str = "http/get";
+pub(crate) const RESUME: &str = "http/resume";
+pub(crate) const DELETE: &str = "http/delete";
+/// The requests of a Streamable HTTP session that carry no message.
+pub(crate) const SESSION_EVENTS: [&str; 3] = [GET, RESUME, DELETE];
 
 pub(crate) const ACCESS_TOKEN: &str = "access-token";
 pub(crate) const SECOND_ACCESS_TOKEN: &str = "second-access-token";
@@ -25,16 +33,19 @@ pub(crate) enum Stage {
     Metadata,
     Register,
     Authorize,
+    /// Authorization of a client whose id is the url of its metadata.
+    ClientDocument,
     Token,
     Refresh,
 }
 
 impl Stage {
-    pub(crate) const ALL: [Self; 6] = [
+    pub(crate) const ALL: [Self; 7] = [
         Self::Resource,
         Self::Metadata,
         Self::Register,
         Self::Authorize,
+        Self::ClientDocument,
         Self::Token,
         Self::Refresh,
     ];
@@ -45,6 +56,7 @@ impl Stage {
             Self::Metadata => "oauth/metadata",
             Self::Register => "oauth/register",
             Self::Authorize => "oauth/authorize",
+            Self::ClientDocument => "oauth/client-document",
             Self::Token => "oauth/token",
             Self::Refresh => "oauth/refresh",
         }
@@ -65,6 +77,7 @@ pub(crate) enum BuiltIn<'a> {
     Target,
     Path,
     Query,
+    Parameter(&'a str),
     Header(&'a str),
     Headers,
     Env(&'a str),
@@ -93,6 +106,7 @@ impl<'a> BuiltIn<'a> {
             "received.previous-token" => Self::PreviousToken,
             _ => match name.strip_prefix("received.")?.split_once('.')? {
                 (_, "") => return None,
+                ("parameter", name) => Self::Parameter(name),
                 ("header", name) => Self::Header(name),
                 ("env", name) => Self::Env(name),
                 _ => return None,

@@ -2,7 +2,7 @@
 
 use super::{
     Action, MAX_CLOSE_REASON, Port, Problem, Rule, Script, ScriptError,
-    names::{BuiltIn, DIAL, ISSUED, Stage},
+    names::{BuiltIn, DELETE, DIAL, GET, ISSUED, SESSION_EVENTS, Stage},
 };
 use crate::{Transport, template::Escape};
 
@@ -40,6 +40,8 @@ impl Script {
             Port::Untrusted if !transport.is_tls() => r#"port = "untrusted""#,
             Port::Refusing | Port::Resetting if is_stdio => "port",
             _ if self.oauth && is_stdio => "oauth",
+            _ if self.other_issuer && is_stdio => "other-issuer",
+            _ if self.sessions && transport.plain() != Transport::Http => "sessions",
             _ => return Ok(()),
         };
         Err(ScriptError::Setting { setting, transport })
@@ -54,6 +56,8 @@ impl Script {
             "`on` names no event"
         } else if rule.is_on_oauth() && !self.oauth {
             "an `oauth/…` event needs `oauth = true`"
+        } else if SESSION_EVENTS.contains(&on) && !self.sessions {
+            "an `http/…` event needs `sessions = true`"
         } else if on == DIAL && transport.plain() == Transport::Http {
             "Streamable HTTP has no `dial`; use `request`"
         } else if rule.tool.is_some() && !["tools/call", "request"].contains(&on) {
@@ -80,8 +84,14 @@ impl Rule {
 
     fn can_play(&self, action: &Action, transport: Transport) -> bool {
         let (is_dial, is_oauth) = (self.on == DIAL, self.is_on_oauth());
+        let redirects = [Stage::Authorize, Stage::ClientDocument].map(Stage::name);
+        let on = self.on.as_str();
         match action {
-            _ if action.needs_request() => !is_dial && !is_oauth,
+            Action::Result(_) if is_oauth => !redirects.contains(&on),
+            _ if action.needs_request() => !is_oauth && ![DIAL, GET, DELETE].contains(&on),
+            Action::Event { .. } => {
+                !is_oauth && matches!(transport, Transport::Http | Transport::Sse)
+            }
             Action::Message(_) | Action::Line(_) => !is_oauth,
             Action::Stderr(_) => transport == Transport::Stdio,
             Action::CloseFrame { .. } => transport == Transport::Websocket && !is_oauth,
@@ -121,6 +131,7 @@ impl Action {
             Self::ErrorJson(_) => "error-json",
             Self::Message(_) => "message",
             Self::Line(_) => "line",
+            Self::Event { .. } => "event",
             Self::Raw(_) => "raw",
             Self::Stderr(_) => "stderr",
             Self::Http { .. } => "http",
@@ -130,6 +141,7 @@ impl Action {
             Self::Exit(_) => "exit",
             Self::Signal(_) => "signal",
             Self::Wait(_) => "wait",
+            Self::WaitUpTo { .. } => "wait-up-to",
         }
     }
 }

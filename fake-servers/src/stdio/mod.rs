@@ -159,7 +159,9 @@ impl Peer for Child {
             Output::Close => return Ok(self.exit(0).await?),
             Output::Reset => return Ok(self.exit(1).await?),
             Output::Exit(code) => return Ok(self.exit(*code).await?),
-            Output::Http(_) | Output::CloseFrame { .. } => return step.misplaced(),
+            Output::Event(_) | Output::Http(_) | Output::CloseFrame { .. } => {
+                return step.misplaced();
+            }
         };
         let frames = framed(bytes, step.split, |piece| {
             let ending = if piece.is_last { ending } else { b"" };

@@ -110,6 +110,13 @@ fn validate_finds_what_could_not_be_played() {
             "`stderr` can't be played",
         ),
         (Http, "port = 'untrusted'".into(), "can't be used on http"),
+        (Http, rule("http/delete", ""), "needs `sessions = true`"),
+        (
+            Stdio,
+            rule("ping", "{ event = {} }"),
+            "`event` can't be played",
+        ),
+        (Stdio, "sessions = true".into(), "can't be used on stdio"),
         (Stdio, "oauth = true".into(), "can't be used on stdio"),
         (
             Stdio,

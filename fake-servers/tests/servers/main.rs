@@ -9,6 +9,7 @@ mod files;
 mod http;
 mod oauth;
 mod rules;
+mod sessions;
 mod templates;
 mod usual;
 

@@ -140,3 +140,22 @@ async fn a_rule_can_fail_the_token_endpoint_quoting_the_form() {
         "first-access"
     );
 }
+
+#[tokio::test]
+async fn an_issuer_on_the_other_origin_records_all_but_the_clients_own_secrets() {
+    let token = rule("oauth/token", r#"{ result = '{"scope":"more"}' }"#);
+    let fields = format!("oauth = true\nother-issuer = true\n{token}");
+    let stage = Stage::new(Transport::Http, &fields).await;
+    let flow = Flow::discover(&stage).await;
+    let headers = "Authorization: Basic own\r\nX-Api-Key: stray\r\n";
+    let form = "grant_type=client_credentials&client_secret=own";
+    let tokens = json(&fetch(&flow.url("token_endpoint"), "POST", headers, form).await);
+    assert_eq!(tokens["scope"], "more");
+    assert_eq!(flow.status_with(&tokens["access_token"]).await, 200);
+    assert_eq!(stage.played().await, [Played::Delivered]);
+    let recorded = format!("{:?}", stage.server.transcript().other_origin);
+    assert!(
+        recorded.contains("stray") && !recorded.contains(r#"own""#),
+        "{recorded}"
+    );
+}

@@ -124,3 +124,17 @@ async fn mcpl_is_offered_only_when_both_sides_have_it() {
         assert!(!answer(&stage, method, json!({})).await["result"][member].is_null());
     }
 }
+
+#[tokio::test]
+async fn only_what_is_offered_is_declared_and_served() {
+    let stage = Stage::new(Transport::Websocket, "offers = ['prompts']").await;
+    let declared = &answer(&stage, "initialize", json!({})).await["result"]["capabilities"];
+    assert_eq!(
+        *declared,
+        json!({"tools": {}, "logging": {}, "prompts": {}})
+    );
+    let listed = answer(&stage, "prompts/list", json!({})).await;
+    assert_eq!(listed["result"]["prompts"][0]["name"], "probe");
+    let refused = answer(&stage, "resources/list", json!({})).await;
+    assert_eq!(refused["error"]["code"], -32601);
+}

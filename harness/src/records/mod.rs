@@ -253,7 +253,7 @@ impl Recorder {
 
     /// Searches a request that reached an origin which the host was not configured with.
     pub(crate) fn other_origin(&mut self, request: &str) {
-        let locate = |_: &Match| Some("the redirected request".to_owned());
+        let locate = |_: &Match| Some("a request to the other origin".to_owned());
         let stream = &mut Stream::default();
         self.sightings
             .search(Sink::OtherOrigin, stream, request.as_bytes(), locate);

@@ -35,7 +35,14 @@ pub(super) struct Quote<'a> {
 
 /// Whether a placeholder may stand for a credential.
 pub(super) fn is_telling(name: &str) -> bool {
-    !["id", "progress-token", "other-origin"].contains(&name)
+    let of_the_protocol = [
+        "id",
+        "progress-token",
+        "other-origin",
+        "received.parameter.redirect_uri",
+        "received.parameter.state",
+    ];
+    !of_the_protocol.contains(&name)
 }
 
 /// Whether the template quotes the credential of this name, or echoes what may hold it.
@@ -159,6 +166,9 @@ impl<'a> Quote<'a> {
         let on = match self.rule.on.as_str() {
             "request" => "the first request",
             "dial" => "the dial",
+            "http/get" => "the GET stream",
+            "http/resume" => "a resumed stream",
+            "http/delete" => "the DELETE of the session",
             method => method,
         };
         format!("{how} in {}{depth}, on {on}", self.site.name())

@@ -16,6 +16,7 @@ pub(super) enum Site {
     Result,
     Unasked,
     Junk,
+    Event,
     Stderr,
     HttpBody,
     HttpHead,
@@ -49,6 +50,7 @@ impl Site {
             Action::Result(_) => (Self::Result, Syntax::Json),
             Action::Message(_) => (Self::Unasked, Syntax::Json),
             Action::Line(_) => (Self::Junk, Syntax::Text),
+            Action::Event { .. } => (Self::Event, Syntax::Text),
             Action::Stderr(_) => (Self::Stderr, Syntax::Text),
             Action::Http { body, .. } if std::ptr::eq(body, template) => {
                 (Self::HttpBody, Syntax::Text)
@@ -73,6 +75,7 @@ impl Site {
             Self::Result => "a result",
             Self::Unasked => "a message that nobody asked for",
             Self::Junk => "junk in place of a message",
+            Self::Event => "a server-sent event",
             Self::Stderr => "a child's stderr",
             Self::HttpBody => "an HTTP response's body",
             Self::HttpHead => "an HTTP response's head",

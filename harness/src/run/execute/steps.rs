@@ -23,6 +23,9 @@ use crate::run::execution::Setup;
 const RETRY_PAUSE: Duration = Duration::from_millis(3);
 /// An operation that ends this soon after its timeout was waiting for it, not working.
 const TIMER_SLACK: Duration = Duration::from_millis(400);
+const CLEANUP: &str = "http/delete";
+/// A host may reply to `close` first, and end its session afterwards.
+const CLEANUP_WAIT: Duration = Duration::from_millis(100);
 
 /// One execution of a case.
 pub(super) struct Performance<'a> {
@@ -49,6 +52,9 @@ impl Performance<'_> {
             self.records.search_files();
             ending = self.close().await;
         }
+        if ending.is_ok() {
+            ending = self.witness_cleanup().await;
+        }
         self.conduct.breakdown = ending.err();
         self.conduct
     }
@@ -69,6 +75,25 @@ impl Performance<'_> {
         while let Some(conn) = &self.open.pop() {
             self.ask(Request::Close { conn }, limit).await?;
         }
+        Ok(())
+    }
+
+    /// The end of a session is the one thing that a close is there to deliver.
+    async fn witness_cleanup(&mut self) -> Result<(), Breakdown> {
+        let (stage, rules) = (self.stage, &self.setup.case.script.rules);
+        if rules.iter().all(|rule| rule.on != CLEANUP) {
+            return Ok(());
+        }
+        let ended = async {
+            let _ = timeout(CLEANUP_WAIT, stage.server.wait_for(CLEANUP)).await;
+            stage.settled().await;
+        };
+        self.adapter.until(ended, self.records).await?;
+        let after = stage.server.transcript();
+        for at in (0..rules.len()).filter(|&at| rules[at].on == CLEANUP) {
+            self.conduct.transcript.rules[at] = after.rules[at];
+        }
+        self.conduct.transcript.wire = after.wire;
         Ok(())
     }
 

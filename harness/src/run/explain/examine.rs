@@ -254,7 +254,8 @@ impl<'a> Exam<'a> {
             return Ok(None);
         };
         let of_a_call = |target| {
-            let probe = Probe::of_a_call(target, case).looking_like(plain.recipe.shape, &plain.recipe.label);
+            let probe = Probe::of_a_call(target, case)
+                .looking_like(plain.recipe.shape, &plain.recipe.label);
             let leaks = |it: &Execution| it.leaks().next().is_some();
             self.lab
                 .showing(self.suspect.candidate, probe.case(), leaks)

@@ -109,8 +109,8 @@ impl<'a> Lab<'a> {
 
     /// Whether an experiment costs a launch.
     pub(super) fn is_costly(&self) -> bool {
- !self.abilities.outlives_a_case
-}
+        !self.abilities.outlives_a_case
+    }
 
     /// What `case` leaks into the place that `is_there` picks.
     pub(super) fn leak(

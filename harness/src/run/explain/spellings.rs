@@ -59,7 +59,7 @@ pub(super) fn examine(exam: &Exam, own: &Probe) -> Found {
 
 /// Whether the text gets through, and the credential doesn't to any sink.
 fn is_redacted(exam: &Exam, probe: &Probe) -> Asked<bool> {
-    let execution = exam.lab.execution(exam.suspect.candidate, probe.case())?;
+    let execution = exam.lab.alone(exam.suspect.candidate, probe.case())?;
     Ok(*execution.status() == Status::Exercised
         && execution.ending.has_marker
         && execution.leaks().next().is_none())

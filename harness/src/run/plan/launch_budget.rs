@@ -1,6 +1,6 @@
 //! Chooses the cases that tell most about a program for which every case costs a launch.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use mcpl_conform_suites::Profile;
 
@@ -9,7 +9,8 @@ use super::errand;
 use crate::host::hello::Hello;
 use crate::run::settings::Settings;
 
-/// How many cases `core` gets, and how many more another profile's own checks get.
+/// How many cases `core` gets, and how many more another profile's own checks get. Each of
+/// those that is left then gets one case, on one transport.
 const CORE_BUDGET: usize = 100;
 const OWN_BUDGET: usize = 40;
 
@@ -102,10 +103,10 @@ pub(super) fn choose(
         .iter()
         .filter(|(_, at, _)| is_core(*at))
         .take(settings.abilities().most_cases.unwrap_or(CORE_BUDGET));
-    let own = ranked
-        .iter()
-        .filter(|(_, at, _)| !is_core(*at))
-        .take(OWN_BUDGET);
+    let mut names = BTreeSet::new();
+    let own = (ranked.iter().filter(|(_, at, _)| !is_core(*at)).enumerate())
+        .filter(|(rank, (_, at, _))| names.insert(planned[*at].name()) || *rank < OWN_BUDGET)
+        .map(|(_, case)| case);
     core.chain(own)
         .for_each(|&(_, at, index)| chosen[at].push(index));
     chosen

@@ -6,6 +6,7 @@ pub mod long_results;
 pub mod neighbours;
 pub mod oauth;
 pub mod parts;
+pub mod protocol;
 pub mod redactor;
 pub mod sinks;
 pub mod spellings;

@@ -60,7 +60,7 @@ const ISSUED: [&str; 5] = [
 const JSON: &[(&str, &str)] = &[("content-type", "application/json")];
 
 #[derive(Clone, Copy, PartialEq)]
-enum Client {
+pub(super) enum Client {
     Configured,
     Registering,
 }
@@ -82,7 +82,7 @@ fn authorizing(d: &mut Draw, client: Client, rules: impl IntoIterator<Item = Rul
     }
 }
 
-fn each_client(d: &mut Draw) -> Client {
+pub(super) fn each_client(d: &mut Draw) -> Client {
     d.each(&[Client::Configured, Client::Registering])
 }
 
