@@ -3,6 +3,7 @@
 //! The harness must find every cell of the table that leaks, and nothing that isn't there.
 
 mod default_runs;
+mod rest_of_protocol;
 mod situations;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
