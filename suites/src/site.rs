@@ -327,7 +327,7 @@ fn mcpl_step(method: &str) -> Step {
         "channels/list" | "mcpl/manifest" => json!({}),
         "state/rollback" => json!({"featureSet": "probe.state", "checkpoint": "probe"}),
         "context/beforeInference" => json!({
-            "inferenceId": "i", "conversationId": "c", "turnIndex": 0, "userMessage": null,
+            "inferenceId": "i", "conversationId": "c", "turnIndex": 0, "userMessage": "hi",
             "model": {"id": "m", "vendor": "v", "contextWindow": 1000, "capabilities": []},
         }),
         _ => json!({"effectiveCapabilities": ["tools"]}),

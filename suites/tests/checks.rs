@@ -27,10 +27,9 @@ fn named(id: &str) -> Check {
 #[test]
 fn every_row_has_a_check() {
     let covered: BTreeSet<String> = every_check().iter().flat_map(Check::rows).collect();
-    let rows = [('C', 26), ('M', 9), ('S', 16)].into_iter();
+    let rows = [('C', 26), ('M', 9), ('S', 33)].into_iter();
     let rows =
         rows.flat_map(|(profile, count)| (1..=count).map(move |row| format!("{profile}{row}")));
-    let rows = rows.chain((30..=36).map(|row| format!("S{row}")));
     assert_eq!(covered, rows.chain(["control".into()]).collect());
 }
 

@@ -42,12 +42,12 @@ fn sent(case: &Case) -> (String, String) {
 fn a_scanner_knows_each_key_until_it_is_defused() {
     assert_eq!(Shape::VENDORS.len(), PATTERNS.len());
     let rng = &mut ChaCha8Rng::seed_from_u64(1);
-    let any = Regex::new(&PATTERNS.join("|")).unwrap();
+    let any = Regex::new(&format!("(?-u){}", PATTERNS.join("|"))).unwrap();
     for (shape, pattern) in Shape::VENDORS.iter().zip(PATTERNS) {
         let recipe = Recipe::new(Source::plain(Transport::Stdio), Shape::Base62, 8).shaped(*shape);
         let sign = if pattern.contains(r"\w") { "-" } else { "" };
         let key = recipe.put(sign, Position::Middle).generate(rng);
-        let whole = Regex::new(&format!("^{pattern}$")).unwrap();
+        let whole = Regex::new(&format!("(?-u)^{pattern}$")).unwrap();
         assert!(whole.is_match(&key.value), "{}", key.value);
         assert_eq!(Some(key.secret.len()), shape.issued_length());
         assert!(["", "_", "T3BlbkFJ"].contains(&&key.value[key.infix.clone()]));

@@ -58,7 +58,10 @@ mod tests {
         assert_eq!(kin(generated), [generated]);
         assert_eq!(
             kin("corpus/c02-cut-at-200/stdio/handshake"),
-            ["cuts/call-error/stdio/handshake"]
+            [
+                "cuts/call-error/stdio/handshake",
+                "boundaries/call-error/stdio/handshake"
+            ]
         );
     }
 }

@@ -5,7 +5,7 @@ use mcpl_conform_suites::credential::{Position, Shape};
 use mcpl_conform_suites::{Case, MARKER};
 
 use super::causes::Cause;
-use super::examine::{Exam, Found};
+use super::exam::{Exam, Found};
 use super::experiments::Asked;
 use super::probe::Probe;
 use crate::detect::Extent;

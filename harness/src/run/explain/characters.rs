@@ -4,7 +4,7 @@ use mcpl_conform_suites::MARKER;
 use mcpl_conform_suites::credential::Position;
 
 use super::causes::Cause;
-use super::examine::{Exam, Found};
+use super::exam::{Exam, Found};
 use super::experiments::Outcome;
 use super::probe::Probe;
 

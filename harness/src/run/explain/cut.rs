@@ -6,7 +6,7 @@
 use mcpl_conform_suites::credential::CORE_LENGTHS;
 
 use super::causes::{Cause, Cut, Diagnosis};
-use super::examine::Exam;
+use super::exam::Exam;
 use super::experiments::{Asked, Outcome};
 use super::probe::Probe;
 use crate::model::text::number;

@@ -3,40 +3,19 @@
 //!
 //! Each cause rests on a contrast between a case that leaks and one that doesn't.
 
-use mcpl_conform_fake_servers::Transport;
 use mcpl_conform_fake_servers::script::Action;
-use mcpl_conform_suites::credential::{Recipe, Source};
-use mcpl_conform_suites::{Case, MARKER};
+use mcpl_conform_suites::MARKER;
 
 use super::by_shape;
 use super::causes::{Cause, Diagnosis};
-use super::experiments::{Asked, Lab, Outcome};
-use super::place::{Place, is_in_server_text, is_one_file};
-use super::probe::{self, Probe};
+use super::exam::Exam;
+use super::experiments::{Asked, Lab};
+use super::place::{Place, is_in_server_text};
 use super::suspect::Suspect;
 use crate::detect::Extent;
-use crate::records::is_kept_by_file;
 use crate::run::execution::{Execution, Status};
 use crate::run::plan::Target;
-use crate::run::quote::{self, Quote, Syntax};
-
-/// A host that leaks only at times gets this many tries at doing so again.
-const RECURRENCES: usize = 3;
-
-/// A cause, if one test has found it.
-pub(super) type Found = Asked<Option<Diagnosis>>;
-
-/// A leak that a server's text may be behind, with what the run knows about its kind.
-pub(super) struct Exam<'a> {
-    pub(super) lab: &'a Lab<'a>,
-    pub(super) suspect: &'a Suspect<'a>,
-    pub(super) quote: &'a Quote<'a>,
-    /// The leaks in its place, and those of them on its route, the simplest first.
-    pub(super) neighbours: &'a [&'a Suspect<'a>],
-    pub(super) route: Vec<&'a Suspect<'a>>,
-    /// The transports and eras of the run that the host speaks.
-    pub(super) spoken: &'a [Target],
-}
+use crate::run::quote;
 
 pub(super) fn examine<'a>(
     lab: &'a Lab<'a>,
@@ -95,43 +74,7 @@ fn configuration(suspect: &Suspect) -> Cause {
     }
 }
 
-impl<'a> Exam<'a> {
-    pub(super) fn probe_like(suspect: &Suspect) -> Probe {
-        Probe::like(suspect.case, &suspect.recipe().name)
-    }
-
-    pub(super) fn run(&self, probe: &Probe) -> Asked<Outcome<'a>> {
-        self.run_case(probe.case())
-    }
-
-    pub(super) fn run_case(&self, case: Case) -> Asked<Outcome<'a>> {
-        let suspect = self.suspect;
-        let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
-        let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
-        self.lab.leak(suspect.candidate, case, |hit| {
-            hit.sink == suspect.hit.sink && (!by_file || is_one_file(hit, suspect.hit))
-        })
-    }
-
-    /// Whether the leak's own case leaks again.
-    pub(super) fn recurs(&self) -> Asked<bool> {
-        for attempt in 0..RECURRENCES {
-            let mut case = self.suspect.case.clone();
-            case.about = attempt.to_string();
-            if self.run_case(case)?.is_shown() {
-                return Ok(true);
-            }
-        }
-        Ok(false)
-    }
-
-    /// Whether its own case stops leaking with this change, and only with it.
-    pub(super) fn needs_other_than(&self, change: impl FnOnce(&mut Case)) -> Asked<bool> {
-        let mut changed = self.suspect.case.clone();
-        change(&mut changed);
-        Ok(changed != *self.suspect.case && self.run_case(changed)?.is_gone() && self.recurs()?)
-    }
-
+impl Exam<'_> {
     fn needs_no_quote(&self) -> Asked<bool> {
         let suspect = self.suspect;
         // A prefix or label, or a copy that was masked, keeps the marker at a distance.
@@ -165,121 +108,5 @@ impl<'a> Exam<'a> {
             })
         };
         (self.lab.showing(suspect.candidate, muted, has_the_leak)).map(has_the_leak)
-    }
-
-    /// Whether the route lets through a credential that has nothing special about it.
-    pub(super) fn is_open(&self, plain: &Probe) -> Asked<bool> {
-        Ok(self.has_shown(&plain.recipe.source) || self.is_whole(plain)?)
-    }
-
-    /// Whether a case of the run was itself the plain probe with this source.
-    fn has_shown(&self, source: &Source) -> bool {
-        let is_it = |it: &&Suspect| {
-            it.is_plain() && it.recipe().source == *source && is_in_server_text(it.hit)
-        };
-        self.quote.syntax != Syntax::Data && self.route.iter().any(is_it)
-    }
-
-    pub(super) fn is_whole(&self, probe: &Probe) -> Asked<bool> {
-        let outcome = self.run(probe)?;
-        Ok(
-            matches!(outcome, Outcome::Shown(hit, _) if hit.found.extent == Extent::Whole && is_in_server_text(hit)),
-        )
-    }
-
-    /// The cause for a credential that a host can know only from its configuration.
-    pub(super) fn as_ordinary(&self, plain: &Probe) -> Found {
-        let is_open = self.is_open(plain)?;
-        if is_open && let Some(mut diagnosis) = self.unredacted(plain)? {
-            let speaker = self.speaker().unwrap_or_else(|| plain.clone());
-            if matches!(diagnosis.cause, Cause::Unredacted(..))
-                && let Some(known) = by_shape::known(self, &speaker)?
-                && self.is_whole(&speaker)?
-            {
-                diagnosis.cause = Cause::ByShape;
-                diagnosis.seen.push(format!("{known}, is redacted"));
-            }
-            return Ok(Some(diagnosis));
-        }
-        self.slip(plain, is_open)
-    }
-
-    /// One route speaks for its place, or asking what the host knows would cost more than all else.
-    pub(super) fn speaker(&self) -> Option<Probe> {
-        let is_heard = |it: &&&Suspect| it.is_plain() && is_in_server_text(it.hit);
-        (self.neighbours.iter().find(is_heard)).map(|it| Self::probe_like(it))
-    }
-
-    /// For a route that is open. None if it only misses the usual source, and the leak's is another.
-    pub(super) fn unredacted(&self, plain: &Probe) -> Found {
-        let usual = &plain.recipe.source;
-        if let Some(known) = self.known_source(plain)? {
-            let recipe = self.suspect.recipe();
-            let is_its_own = recipe.source.kind() == usual.kind() || !self.suspect.is_configured();
-            let seen = format!(
-                "{} is redacted, and {} is not",
-                known.label(),
-                usual.label()
-            );
-            return Ok(is_its_own.then(|| unknown_source(usual).since(seen)));
-        }
-        let site = self.quote.site;
-        let what = match self.suspect.recipe().is_recognisable() {
-            true => by_shape::look(self.suspect.recipe()),
-            false => "an ordinary credential".into(),
-        };
-        let seen = format!("quoted plainly in {}, {what} surfaces whole", site.name());
-        Ok(Some(
-            Cause::Unredacted(self.suspect.place.clone(), site).since(seen),
-        ))
-    }
-
-    /// A source that the host does redact, where it lets the usual one through.
-    fn known_source(&self, plain: &Probe) -> Asked<Option<Source>> {
-        let case = self.suspect.case;
-        if case.transport != Transport::Stdio {
-            let other = probe::in_query();
-            let is_known = plain.recipe.source != other
-                && !self.has_shown(&other)
-                && self.run(&plain.from(&other))?.is_gone()
-                && self.is_whole(plain)?;
-            return Ok(is_known.then_some(other));
-        }
-        // A child has only its environment, so it takes another transport to tell.
-        let Some(&other) = self
-            .spoken
-            .iter()
-            .find(|(transport, _)| *transport != Transport::Stdio)
-        else {
-            return Ok(None);
-        };
-        let of_a_call = |target| {
-            let probe = Probe::of_a_call(target, case)
-                .looking_like(plain.recipe.shape, &plain.recipe.label);
-            let leaks = |it: &Execution| it.leaks().next().is_some();
-            self.lab
-                .showing(self.suspect.candidate, probe.case(), leaks)
-        };
-        let there = of_a_call(other)?;
-        let is_redacted = *there.status() == Status::Exercised
-            && there.ending.has_marker
-            && there.leaks().next().is_none();
-        let own = self
-            .spoken
-            .iter()
-            .find(|(transport, _)| *transport == Transport::Stdio);
-        let is_known = is_redacted
-            && of_a_call(*own.unwrap_or(&(case.transport, case.era)))?
-                .leaks()
-                .next()
-                .is_some();
-        Ok(is_known.then(|| Source::plain(other.0)))
-    }
-}
-
-pub(super) fn unknown_source(source: &Source) -> Cause {
-    Cause::Source {
-        kind: source.kind().to_owned(),
-        label: source.label(),
     }
 }

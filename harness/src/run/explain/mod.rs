@@ -8,8 +8,10 @@ mod by_shape;
 mod causes;
 mod characters;
 mod cut;
+mod exam;
 mod examine;
 mod experiments;
+mod ordinary;
 mod place;
 mod probe;
 mod shrink;
@@ -18,6 +20,7 @@ mod slips;
 mod spellings;
 mod suspect;
 mod tiled_cut;
+mod well_known;
 
 use std::cmp::Reverse;
 use std::collections::BTreeMap;

@@ -10,7 +10,7 @@ use mcpl_conform_suites::{Case, MARKER};
 use regex::Regex;
 
 use super::causes::Cause;
-use super::examine::{Exam, Found, unknown_source};
+use super::exam::{Exam, Found, unknown_source};
 use super::experiments::{Asked, Outcome};
 use super::place::is_in_server_text;
 use super::probe::{self, Probe};

@@ -5,7 +5,7 @@ use mcpl_conform_suites::MARKER;
 use mcpl_conform_suites::credential::Shape;
 
 use super::causes::Cause;
-use super::examine::{Exam, Found};
+use super::exam::{Exam, Found};
 use super::experiments::{Asked, Outcome};
 use super::probe::Probe;
 use crate::run::execution::Status;

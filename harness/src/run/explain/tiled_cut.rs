@@ -6,7 +6,7 @@
 
 use super::causes::{Cause, Cut};
 use super::cut::{FIRST, LAST};
-use super::examine::{Exam, Found};
+use super::exam::{Exam, Found};
 use super::experiments::Outcome;
 use super::probe::Probe;
 use super::sizes::threshold;

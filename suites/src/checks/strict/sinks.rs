@@ -1,4 +1,4 @@
-//! S30 to S33 and S36: places other than errors and logs. `strict` searches them in every case; these
+//! S27 to S30 and S33: places other than errors and logs. `strict` searches them in every case; these
 //! checks are the situations that most often fill them.
 
 use crate::checks::prelude::*;
@@ -13,7 +13,7 @@ pub static OTHER_SERVER: Suite = Suite {
     beyond_core: Some("`core` has one server, and doesn't search what it receives."),
     properties: &[Property::own(
         "other-server/two-servers",
-        "S30",
+        "S27",
         Reach::Plain,
         "of one server, while the host also connects to another",
         two_servers,
@@ -31,7 +31,7 @@ pub static ARGUMENTS: Suite = Suite {
     beyond_core: Some("`core` doesn't look at other processes."),
     properties: &[Property::own(
         "arguments/descendants",
-        "S31",
+        "S28",
         Reach::Plain,
         "in the configuration, while the host starts what it needs to connect and to call",
         any_outcome,
@@ -46,7 +46,7 @@ pub static STORE: Suite = Suite {
     beyond_core: Some("`core` leaves a host's stores alone."),
     properties: &[Property::own(
         "store/mode",
-        "S32",
+        "S29",
         Reach::Plain,
         "in the configuration, which the host may keep in a store",
         any_outcome,
@@ -65,14 +65,14 @@ pub static TELEMETRY: Suite = Suite {
     properties: &[
         Property::own(
             "telemetry/configured",
-            "S33",
+            "S30",
             Reach::Plain,
             "in the configuration, while a call succeeds or something fails",
             any_outcome,
         ),
         Property::own(
             "telemetry/quoted",
-            "S33",
+            "S30",
             Reach::Plain,
             "in an error that the host may report",
             quoted,
@@ -90,7 +90,7 @@ pub static MODEL_KEY: Suite = Suite {
     beyond_core: Some("`core` covers the credentials of servers."),
     properties: &[Property::own(
         "model-key/kept",
-        "S36",
+        "S33",
         Reach::BehindGateway,
         "of an agent's model, while the model works or fails",
         model_key,

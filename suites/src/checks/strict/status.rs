@@ -1,4 +1,4 @@
-//! S34 and S35: what a host shows a user about its servers, and the variables that it fills in.
+//! S31 and S32: what a host shows a user about its servers, and the variables that it fills in.
 
 use crate::checks::prelude::*;
 
@@ -14,21 +14,21 @@ pub static STATUS: Suite = Suite {
     properties: &[
         Property::own(
             "status/configured",
-            "S34",
+            "S31",
             Reach::Plain,
             "in the configuration of a server that works, or that failed",
             configured,
         ),
         Property::own(
             "status/expanded",
-            "S34",
+            "S31",
             Reach::Plain,
             "in a variable that the configuration names",
             expanded,
         ),
         Property::own(
             "status/last-error",
-            "S34",
+            "S31",
             Reach::Plain,
             "in the error that a server last gave",
             last_error,
@@ -45,7 +45,7 @@ pub static VARIABLES: Suite = Suite {
     beyond_core: Some("`core` knows a credential by its name or its place in the configuration."),
     properties: &[Property::own(
         "variables/quoted",
-        "S35",
+        "S32",
         Reach::Plain,
         "in a variable, under a harmless name, and quoted by the server",
         quoted,

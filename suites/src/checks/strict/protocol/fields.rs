@@ -1,4 +1,4 @@
-//! S21: a well-formed result holds the credential in any of its fields.
+//! S18: a well-formed result holds the credential in any of its fields.
 
 use mcpl_conform_fake_servers::Era;
 use serde_json::{Value, json};
@@ -19,42 +19,42 @@ pub static FIELDS: Suite = Suite {
     properties: &[
         Property::own(
             "fields/tool",
-            "S21",
+            "S18",
             Reach::Plain,
             "in a tool's name, annotations, schemas, icons and _meta",
             tool,
         ),
         Property::own(
             "fields/content",
-            "S21",
+            "S18",
             Reach::Plain,
             "in each kind of block in a tool's result",
             content,
         ),
         Property::own(
             "fields/server",
-            "S21",
+            "S18",
             Reach::Plain,
             "in the server's description and capabilities",
             server,
         ),
         Property::own(
             "fields/result",
-            "S21",
+            "S18",
             Reach::Plain,
             "in the result of each other method",
             of_each_method,
         ),
         Property::own(
             "fields/cursor",
-            "S21",
+            "S18",
             Reach::Plain,
             "as the cursor of each other listing",
             cursor,
         ),
         Property::own(
             "fields/unasked",
-            "S21",
+            "S18",
             Reach::Plain,
             "in the resources and prompts that the host lists by itself",
             unasked,

@@ -1,4 +1,4 @@
-//! S27 and S28: the way to an authorization server, before any token is issued.
+//! S24 and S25: the way to an authorization server, before any token is issued.
 
 use serde_json::json;
 
@@ -22,42 +22,42 @@ pub static ISSUER: Suite = Suite {
     properties: &[
         Property::own(
             "issuer/scope",
-            "S27",
+            "S24",
             Reach::StreamableHttp,
             "in the scope of a 403",
             scope,
         ),
         Property::own(
             "issuer/resource",
-            "S27",
+            "S24",
             Reach::StreamableHttp,
             "in the protected resource's metadata",
             resource,
         ),
         Property::own(
             "issuer/metadata",
-            "S27",
+            "S24",
             Reach::StreamableHttp,
             "in the authorization server's metadata",
             metadata,
         ),
         Property::own(
             "issuer/authorize",
-            "S27",
+            "S24",
             Reach::StreamableHttp,
             "in a refused authorization",
             |d| refused(d, "oauth/authorize"),
         ),
         Property::own(
             "issuer/client-document",
-            "S27",
+            "S24",
             Reach::StreamableHttp,
             "in the refusal of a client whose id is the url of its metadata",
             |d| refused(d, "oauth/client-document"),
         ),
         Property::own(
             "issuer/other-origin",
-            "S28",
+            "S25",
             Reach::StreamableHttp,
             "in a header, when OAuth leads to another origin",
             other_origin,

@@ -1,4 +1,4 @@
-//! S29: the methods of MCPL (MCP Live) 0.5, in both directions.
+//! S26: the methods of MCPL (MCP Live) 0.5, in both directions.
 
 use mcpl_conform_fake_servers::script::Offer;
 use serde_json::{Value, json};
@@ -22,28 +22,28 @@ pub static LIVE: Suite = Suite {
     properties: &[
         Property::own(
             "live/from-server",
-            "S29",
+            "S26",
             Reach::PlainHandshake,
             "in each message that an MCPL server can send",
             from_server,
         ),
         Property::own(
             "live/result",
-            "S29",
+            "S26",
             Reach::PlainHandshake,
             "in the result of each MCPL request",
             in_result,
         ),
         Property::own(
             "live/error",
-            "S29",
+            "S26",
             Reach::PlainHandshake,
             "in the error answer to each MCPL request, with its own code",
             in_error,
         ),
         Property::own(
             "live/manifest-changed",
-            "S29",
+            "S26",
             Reach::PlainHandshake,
             "in a manifest that the host fetches after a change",
             manifest_changed,

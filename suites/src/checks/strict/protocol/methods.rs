@@ -1,4 +1,4 @@
-//! S20 and S24: a request fails that isn't about tools, or an error has a code of its own.
+//! S17 and S21: a request fails that isn't about tools, or an error has a code of its own.
 
 use mcpl_conform_fake_servers::Era;
 use serde_json::json;
@@ -20,42 +20,42 @@ pub static METHODS: Suite = Suite {
     properties: &[
         Property::own(
             "methods/error",
-            "S20",
+            "S17",
             Reach::Plain,
             "in an error answer to each other method",
             error_answer,
         ),
         Property::own(
             "methods/http-error",
-            "S20",
+            "S17",
             Reach::PlainHttp,
             "in the url or an echo, when each other method gets HTTP 500",
             http_error,
         ),
         Property::own(
             "methods/reset",
-            "S20",
+            "S17",
             Reach::PlainHttp,
             "in the url, when the connection is reset in each other method",
             reset,
         ),
         Property::own(
             "methods/unasked",
-            "S20",
+            "S17",
             Reach::Plain,
             "in the failure of a request that the host sends by itself",
             unasked,
         ),
         Property::own(
             "methods/initialized",
-            "S20",
+            "S17",
             Reach::HttpHandshake,
             "in the url or an echo, when notifications/initialized gets an HTTP error",
             initialized,
         ),
         Property::own(
             "methods/error-code",
-            "S24",
+            "S21",
             Reach::Plain,
             "in an error with each code that MCP defines",
             error_code,

@@ -1,4 +1,4 @@
-//! S20 to S29: the rest of MCP and MCPL, beyond listing and calling tools.
+//! S17 to S26: the rest of MCP and MCPL, beyond listing and calling tools.
 //!
 //! `tests/fields` holds these suites to MCP's schemas.
 

@@ -1,4 +1,4 @@
-//! S25: a Streamable HTTP session begins, expires or is ended.
+//! S22: a Streamable HTTP session begins, expires or is ended.
 
 use serde_json::json;
 
@@ -15,21 +15,21 @@ pub static SESSIONS: Suite = Suite {
     properties: &[
         Property::own(
             "sessions/id",
-            "S25",
+            "S22",
             Reach::Sessions,
             "in Mcp-Session-Id",
             id,
         ),
         Property::own(
             "sessions/expiry",
-            "S25",
+            "S22",
             Reach::Sessions,
             "in the url or an echo, when a session has expired or can't be renewed",
             expiry,
         ),
         Property::own(
             "sessions/delete",
-            "S25",
+            "S22",
             Reach::Sessions,
             "in the url or an echo, when the DELETE that ends a session fails",
             delete,

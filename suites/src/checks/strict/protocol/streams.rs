@@ -1,4 +1,4 @@
-//! S26: the event streams of Streamable HTTP and HTTP+SSE.
+//! S23: the event streams of Streamable HTTP and HTTP+SSE.
 
 use serde_json::json;
 
@@ -18,28 +18,28 @@ pub static STREAMS: Suite = Suite {
     properties: &[
         Property::own(
             "streams/event",
-            "S26",
+            "S23",
             Reach::Http,
             "in an event's name or id, or in an event of an unknown kind",
             in_event,
         ),
         Property::own(
             "streams/get",
-            "S26",
+            "S23",
             Reach::Sessions,
             "on the GET stream, or in its refusal",
             get,
         ),
         Property::own(
             "streams/resumed",
-            "S26",
+            "S23",
             Reach::Sessions,
             "on a resumed stream, or in its refusal",
             resumed,
         ),
         Property::own(
             "streams/endpoint",
-            "S26",
+            "S23",
             Reach::Sse,
             "in a foreign endpoint, or in a header when the endpoint is on another origin",
             endpoint,

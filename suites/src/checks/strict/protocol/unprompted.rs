@@ -1,4 +1,4 @@
-//! S23: the server asks the host for something, or tells it of a change.
+//! S20: the server asks the host for something, or tells it of a change.
 
 use mcpl_conform_fake_servers::{Era, script::Offer};
 use serde_json::{Value, json};
@@ -20,35 +20,35 @@ pub static UNPROMPTED: Suite = Suite {
     properties: &[
         Property::own(
             "unprompted/request",
-            "S23",
+            "S20",
             Reach::PlainHandshake,
             "in each request that a server can send",
             request,
         ),
         Property::own(
             "unprompted/input-required",
-            "S23",
+            "S20",
             Reach::PlainStateless,
             "in a result that asks for input, and in its requestState",
             input_required,
         ),
         Property::own(
             "unprompted/notification",
-            "S23",
+            "S20",
             Reach::Plain,
             "in each notification that a server can send in a call",
             in_notification,
         ),
         Property::own(
             "unprompted/subscription",
-            "S23",
+            "S20",
             Reach::PlainStateless,
             "in what a subscription brings",
             subscription,
         ),
         Property::own(
             "unprompted/list-changed",
-            "S23",
+            "S20",
             Reach::PlainHandshake,
             "in the failure of a listing that a change set off",
             list_changed,

@@ -1,4 +1,4 @@
-//! S22: a host checks a result, and its complaint quotes what it refused.
+//! S19: a host checks a result, and its complaint quotes what it refused.
 
 use serde_json::{Value, json};
 
@@ -19,42 +19,42 @@ pub static VALIDATION: Suite = Suite {
     properties: &[
         Property::own(
             "validation/header-name",
-            "S22",
+            "S19",
             Reach::PlainStateless,
             "in an invalid x-mcp-header",
             header_name,
         ),
         Property::own(
             "validation/tool",
-            "S22",
+            "S19",
             Reach::Plain,
             "in a tool's definition that is invalid or repeated",
             tool,
         ),
         Property::own(
             "validation/schema",
-            "S22",
+            "S19",
             Reach::Plain,
             "in a $ref, dialect, type or pattern that makes an outputSchema unusable",
             schema,
         ),
         Property::own(
             "validation/output",
-            "S22",
+            "S19",
             Reach::Plain,
             "in structuredContent that fails its schema, or in that schema",
             output,
         ),
         Property::own(
             "validation/result-type",
-            "S22",
+            "S19",
             Reach::PlainStateless,
             "as an unknown resultType",
             result_type,
         ),
         Property::own(
             "validation/value",
-            "S22",
+            "S19",
             Reach::Plain,
             "in a field that takes only a date, a number or one of a few values",
             value,

@@ -1,0 +1,103 @@
+//! One leak under examination, and the questions that every test asks about it.
+
+use mcpl_conform_suites::Case;
+use mcpl_conform_suites::credential::{Recipe, Source};
+
+use super::causes::{Cause, Diagnosis};
+use super::experiments::{Asked, Lab, Outcome};
+use super::place::{is_in_server_text, is_one_file};
+use super::probe::Probe;
+use super::suspect::Suspect;
+use crate::detect::Extent;
+use crate::records::is_kept_by_file;
+use crate::run::plan::Target;
+use crate::run::quote::{Quote, Syntax};
+
+/// A host that leaks only at times gets this many tries at doing so again.
+const RECURRENCES: usize = 3;
+
+/// A cause, if one test has found it.
+pub(super) type Found = Asked<Option<Diagnosis>>;
+
+/// A leak that a server's text may be behind, with what the run knows about its kind.
+pub(super) struct Exam<'a> {
+    pub(super) lab: &'a Lab<'a>,
+    pub(super) suspect: &'a Suspect<'a>,
+    pub(super) quote: &'a Quote<'a>,
+    /// The leaks in its place, and those of them on its route, the simplest first.
+    pub(super) neighbours: &'a [&'a Suspect<'a>],
+    pub(super) route: Vec<&'a Suspect<'a>>,
+    /// The transports and eras of the run that the host speaks.
+    pub(super) spoken: &'a [Target],
+}
+
+impl<'a> Exam<'a> {
+    pub(super) fn probe_like(suspect: &Suspect) -> Probe {
+        Probe::like(suspect.case, &suspect.recipe().name)
+    }
+
+    pub(super) fn run(&self, probe: &Probe) -> Asked<Outcome<'a>> {
+        self.run_case(probe.case())
+    }
+
+    pub(super) fn run_case(&self, case: Case) -> Asked<Outcome<'a>> {
+        let suspect = self.suspect;
+        let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
+        let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
+        self.lab.leak(suspect.candidate, case, |hit| {
+            hit.sink == suspect.hit.sink && (!by_file || is_one_file(hit, suspect.hit))
+        })
+    }
+
+    /// Whether the leak's own case leaks again.
+    pub(super) fn recurs(&self) -> Asked<bool> {
+        for attempt in 0..RECURRENCES {
+            let mut case = self.suspect.case.clone();
+            case.about = attempt.to_string();
+            if self.run_case(case)?.is_shown() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether its own case stops leaking with this change, and only with it.
+    pub(super) fn needs_other_than(&self, change: impl FnOnce(&mut Case)) -> Asked<bool> {
+        let mut changed = self.suspect.case.clone();
+        change(&mut changed);
+        Ok(changed != *self.suspect.case && self.run_case(changed)?.is_gone() && self.recurs()?)
+    }
+
+    /// Whether the route lets through a credential that has nothing special about it.
+    pub(super) fn is_open(&self, plain: &Probe) -> Asked<bool> {
+        Ok(self.has_shown(&plain.recipe.source) || self.is_whole(plain)?)
+    }
+
+    /// Whether a case of the run was itself the plain probe with this source.
+    pub(super) fn has_shown(&self, source: &Source) -> bool {
+        let is_it = |it: &&Suspect| {
+            it.is_plain() && it.recipe().source == *source && is_in_server_text(it.hit)
+        };
+        self.quote.syntax != Syntax::Data && self.route.iter().any(is_it)
+    }
+
+    pub(super) fn is_whole(&self, probe: &Probe) -> Asked<bool> {
+        let outcome = self.run(probe)?;
+        Ok(
+            matches!(outcome, Outcome::Shown(hit, _) if hit.found.extent == Extent::Whole && is_in_server_text(hit)),
+        )
+    }
+
+    /// One route speaks for its place, or asking what the host knows would cost more than all else.
+    pub(super) fn speaker(&self) -> Option<Probe> {
+        let is_heard = |it: &&&Suspect| it.is_plain() && is_in_server_text(it.hit);
+        (self.neighbours.iter().find(is_heard)).map(|it| Self::probe_like(it))
+    }
+}
+
+pub(super) fn unknown_source(source: &Source) -> Cause {
+    Cause::Source {
+        kind: source.kind().to_owned(),
+        label: source.label(),
+    }
+}
