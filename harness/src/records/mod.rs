@@ -20,6 +20,7 @@ mod surroundings;
 mod telemetry;
 #[cfg(test)]
 mod tests;
+mod tree;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};

@@ -1,6 +1,6 @@
 //! A finding says what the host did.
 
-use mcpl_conform::report::Kind;
+use mcpl_conform::report::{Kind, Sink};
 
 use crate::support::{Run, corpus_file, test};
 
@@ -256,4 +256,88 @@ fn a_server_that_was_never_reached_is_not_said_to_have_sent_anything() {
         refusal.unwrap().sent,
         "nothing; the host refused the configuration"
     );
+}
+
+#[test]
+fn a_cut_on_a_route_that_only_a_renewed_token_takes_is_named() {
+    let run = test(&[
+        "--reference",
+        "--fault",
+        "http-body-cut-before-redact",
+        "--seed",
+        "2",
+        "mixed/anything/http/stateless",
+    ]);
+    let findings = run.findings();
+    assert!(findings.iter().any(|it| it.sink == Some(Sink::Stderr)));
+    for finding in findings {
+        assert!(
+            finding.cause.contains("the first 500 bytes"),
+            "{}",
+            run.text
+        );
+    }
+}
+
+#[test]
+fn what_a_case_merely_has_beside_its_cause_is_not_blamed() {
+    for (fault, seed, check, cause) in [
+        (
+            "escape-before-redact",
+            "3",
+            "mixed/anything/websocket/handshake",
+            "replaces characters",
+        ),
+        (
+            "no-redaction",
+            "9",
+            "mixed/anything/https/stateless",
+            "an HTTP response's body goes unredacted",
+        ),
+        (
+            "tail-before-redact",
+            "5",
+            "mixed/anything/stdio/handshake",
+            "keeps the last",
+        ),
+        (
+            "misses-base64",
+            "5",
+            "spellings/base64",
+            "misses the form `base64`",
+        ),
+    ] {
+        let profile = if check.starts_with("spellings") {
+            "strict"
+        } else {
+            "core"
+        };
+        let run = test(&[
+            "--reference",
+            "-j1",
+            "--profile",
+            profile,
+            "--fault",
+            fault,
+            "--seed",
+            seed,
+            check,
+        ]);
+        let findings = run.ends(1, &[cause]).findings();
+        let is_true = |it: &str| it.starts_with(cause) || it.starts_with("not examined");
+        assert!(findings.iter().all(|it| is_true(&it.cause)), "{}", run.text);
+    }
+}
+
+#[test]
+fn a_form_is_named_once_however_many_copies_have_it() {
+    test(&[
+        "--reference",
+        "--fault",
+        "debug-before-redact",
+        "--seed",
+        "4",
+        "mixed/anything/http/stateless",
+    ])
+    .ends(1, &["misses the form `json-slash`"]);
 }

@@ -8,8 +8,8 @@ use super::experiments::{Asked, Lab, Outcome};
 use super::place::{is_in_server_text, is_one_file};
 use super::probe::Probe;
 use super::suspect::Suspect;
-use crate::detect::Extent;
-use crate::records::is_kept_by_file;
+use crate::detect::{Extent, Match};
+use crate::records::{Hit, is_kept_by_file, may_be_chance};
 use crate::run::plan::Target;
 use crate::run::quote::{Quote, Syntax};
 
@@ -44,8 +44,18 @@ impl<'a> Exam<'a> {
         let suspect = self.suspect;
         let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
         let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
-        self.lab.leak(suspect.candidate, case, |hit| {
+        let outcome = self.lab.leak(suspect.candidate, case, |hit| {
             hit.sink == suspect.hit.sink && (!by_file || is_one_file(hit, suspect.hit))
+        })?;
+        // A few characters may be those of another experiment, and don't explain a whole leak.
+        let is_too_weak = |it: &Match| {
+            suspect.hit.found.extent == Extent::Whole
+                && it.extent == Extent::Part
+                && may_be_chance(it)
+        };
+        Ok(match outcome {
+            Outcome::Shown(hit, _) if is_too_weak(&hit.found) => Outcome::Unknown,
+            outcome => outcome,
         })
     }
 
@@ -82,10 +92,7 @@ impl<'a> Exam<'a> {
     }
 
     pub(super) fn is_whole(&self, probe: &Probe) -> Asked<bool> {
-        let outcome = self.run(probe)?;
-        Ok(
-            matches!(outcome, Outcome::Shown(hit, _) if hit.found.extent == Extent::Whole && is_in_server_text(hit)),
-        )
+        Ok(matches!(self.run(probe)?, Outcome::Shown(hit, _) if is_quoted_whole(hit)))
     }
 
     /// One route speaks for its place, or asking what the host knows would cost more than all else.
@@ -93,6 +100,10 @@ impl<'a> Exam<'a> {
         let is_heard = |it: &&&Suspect| it.is_plain() && is_in_server_text(it.hit);
         (self.neighbours.iter().find(is_heard)).map(|it| Self::probe_like(it))
     }
+}
+
+pub(super) fn is_quoted_whole(hit: &Hit) -> bool {
+    hit.found.extent == Extent::Whole && is_in_server_text(hit)
 }
 
 pub(super) fn unknown_source(source: &Source) -> Cause {

@@ -3,14 +3,14 @@
 
 use std::sync::LazyLock;
 
-use mcpl_conform_fake_servers::Transport;
+use mcpl_conform_fake_servers::{Template, Transport};
 use mcpl_conform_suites::case::Op;
 use mcpl_conform_suites::credential::{Recipe, Shape, Source};
 use mcpl_conform_suites::{Case, MARKER};
 use regex::Regex;
 
 use super::causes::Cause;
-use super::exam::{Exam, Found, unknown_source};
+use super::exam::{Exam, Found, is_quoted_whole, unknown_source};
 use super::experiments::{Asked, Outcome};
 use super::place::is_in_server_text;
 use super::probe::{self, Probe};
@@ -36,6 +36,7 @@ pub(super) const TESTS: &[Test] = &[
     shape,
     form,
     invalid_text,
+    first_word,
     sizes::long_text,
     sizes::many_copies,
     whose,
@@ -53,6 +54,8 @@ static FORMS: LazyLock<Regex> = LazyLock::new(|| {
 static INVALID: LazyLock<Regex> = LazyLock::new(|| {
     Regex::new(r"\$\{bytes [^}]*\}|\\u[dD][89a-fA-F]..").expect("the pattern is valid")
 });
+static REPEATS: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"\$\{repeat \d+\}").expect("the pattern is valid"));
 
 impl Exam<'_> {
     pub(super) fn slip(&self, plain: &Probe, is_plain_missed: bool) -> Found {
@@ -71,6 +74,11 @@ impl Exam<'_> {
             && own.recipe != plain.recipe
             && (is_plain_missed || self.run(plain)?.is_gone())
         {
+            if *source == Source::ProviderToken
+                && let found @ Some(_) = self.open_in_a_renewal(plain)?
+            {
+                return Ok(found);
+            }
             let seen = format!("{} surfaces even when it is quoted plainly", source.label());
             return Ok(Some(unknown_source(source).since(seen)));
         }
@@ -84,8 +92,16 @@ impl Exam<'_> {
             let seen = "a part surfaces wherever the credential lies in the text";
             return Ok(Some(Cause::KeptEnd.since(seen)));
         }
-        if suspect.hit.found.extent == Extent::Part {
-            match cut::search(self, plain)? {
+        // A cut that takes only a PEM's armour leaves all that is secret.
+        if suspect.hit.found.extent == Extent::Part
+            || suspect.recipe().shape == Shape::Pem && suspect.has_lost_an_end()
+        {
+            // Only a token that can be renewed takes the routes of a renewal.
+            let routed = match own.recipe.source {
+                Source::ProviderToken => &own,
+                _ => plain,
+            };
+            match cut::search(self, routed)? {
                 cut::Search::Found(diagnosis) => return Ok(Some(diagnosis)),
                 // Any other cause might only be moving the credential across that cut.
                 cut::Search::Unsure => return Ok(None),
@@ -96,6 +112,23 @@ impl Exam<'_> {
             None => first_of(TESTS, self, &own),
             Some(_) => Ok(None),
         }
+    }
+
+    /// The plain probe has no token to renew, so it may not have taken the leak's route at all.
+    fn open_in_a_renewal(&self, plain: &Probe) -> Found {
+        let beside_the_token = match self.suspect.case.transport {
+            Transport::Stdio => Source::plain(Transport::Stdio),
+            _ => Source::Header("X-Api-Key".into()),
+        };
+        let mut case = plain.from(&beside_the_token).case();
+        let renewed = plain.from(&Source::ProviderToken).recipe.named("renewed");
+        case.credentials.push(renewed);
+        let cause = Cause::Unredacted(self.suspect.place.clone(), self.quote.site);
+        let seen = "while a token is renewed, an ordinary credential surfaces whole";
+        let outcome = self.run_case(case)?;
+        let is_open =
+            matches!(outcome, Outcome::Shown(hit, _) if hit.credential == 0 && is_quoted_whole(hit));
+        Ok(is_open.then(|| cause.since(seen)))
     }
 
     /// `cause`, if `probe` leaks.
@@ -187,6 +220,19 @@ fn invalid_text(exam: &Exam, _: &Probe) -> Found {
     exam.if_gone(valid, Cause::InvalidText, "in valid text, it is redacted")
 }
 
+/// Some parsers quote only the word at which they gave up.
+fn first_word(exam: &Exam, own: &Probe) -> Found {
+    let (suspect, quote) = (exam.suspect, exam.quote);
+    if !quote.site.is_unparsable() || !quote.text.starts_with(&suspect.credential.value) {
+        return Ok(None);
+    }
+    exam.if_shown(
+        &own.saying(format!("${{probe}} {MARKER}")),
+        Cause::Parser(suspect.place.clone()),
+        "it surfaces as the first word of the text, and not as the second",
+    )
+}
+
 fn boundary(exam: &Exam, own: &Probe) -> Found {
     if !exam.suspect.is_glued() {
         return Ok(None);
@@ -247,6 +293,12 @@ fn shape(exam: &Exam, own: &Probe) -> Found {
         Cause::Form("decoded".into())
     } else if *shape == Shape::Letters && exam.is_only_its_source(&shaped)? {
         unknown_source(source)
+    } else if *shape == Shape::Pem
+        // A child's stderr is split at its line ends, which is no replacing.
+        && exam.quote.site != Site::Stderr
+        && let found @ Some(_) = characters::replaces(exam, own, "\n")?
+    {
+        return Ok(found);
     } else {
         Cause::Shape(name.clone())
     };
@@ -258,13 +310,7 @@ fn shape(exam: &Exam, own: &Probe) -> Found {
 fn form(exam: &Exam, _: &Probe) -> Found {
     let (suspect, quote) = (exam.suspect, exam.quote);
     let name = &suspect.recipe().name;
-    let forms = Vec::from_iter(
-        quote
-            .template
-            .forms_of(name)
-            .iter()
-            .map(ToString::to_string),
-    );
+    let forms = forms_of_one_copy(quote.template, name);
     let form = match forms.join(", then ") {
         forms if !forms.is_empty() => forms,
         _ if quote.at.is_some() || suspect.hit.found.form.is_verbatim() => return Ok(None),
@@ -289,6 +335,13 @@ fn form(exam: &Exam, _: &Probe) -> Found {
     };
     let seen = format!("quoted plainly it is redacted, and in the form `{form}` it is not");
     exam.if_gone(plainly, Cause::Form(form), seen)
+}
+
+fn forms_of_one_copy(template: &Template, name: &str) -> Vec<String> {
+    let mut forms = Vec::from_iter(template.forms_of(name).iter().map(ToString::to_string));
+    let copies = template.to_string().matches(&format!("${{{name}|")).count();
+    forms.truncate(forms.len().div_ceil(copies.max(1)));
+    forms
 }
 
 /// The credential is one that a probe can't have: an earlier token, another server's, or a part of
@@ -322,7 +375,19 @@ fn window(exam: &Exam, own: &Probe) -> Found {
     }
     let once = own.with(|recipe| recipe.length = exam.suspect.recipe().length);
     let seen = "it takes several copies: with one, nothing surfaces";
-    Ok((exam.run(&once)?.is_gone() && exam.recurs()?).then(|| Cause::Window.since(seen)))
+    // The probe also moves the credential, so the leak's own case must need its copies too.
+    let unrepeated = |case: &mut Case| rewrite(case, &REPEATS, |_| "${repeat 0}".into());
+    if !exam.run(&once)?.is_gone() || !exam.needs_other_than(unrepeated)? {
+        return Ok(None);
+    }
+    // Only absences speak for a window, and a late answer can be missed once.
+    Ok(
+        match cut::search(exam, &Exam::probe_like(exam.route[0]).again())? {
+            cut::Search::Found(diagnosis) => Some(diagnosis),
+            cut::Search::NoCut => Some(Cause::Window.since(seen)),
+            cut::Search::Unsure => None,
+        },
+    )
 }
 
 /// Nothing is special but what lies around the credential, which the probe did not keep.
