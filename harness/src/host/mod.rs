@@ -101,6 +101,13 @@ impl Program {
             },
         }
     }
+
+    pub(crate) fn longest_credential(&self) -> Option<usize> {
+        match self {
+            Self::Protocol(_) => None,
+            Self::Exec(preset) => preset.longest_credential,
+        }
+    }
 }
 
 /// A host that is ready for cases.

@@ -32,6 +32,7 @@ struct Stored {
     eras: Option<Vec<Era>>,
     most_servers: Option<NonZeroUsize>,
     most_cases: Option<NonZeroUsize>,
+    longest_credential: Option<NonZeroUsize>,
     isolated: Option<bool>,
     stores: Vec<String>,
     env: BTreeMap<String, String>,
@@ -98,6 +99,7 @@ impl Stored {
             eras: self.eras.or(base.eras),
             most_servers: self.most_servers.or(base.most_servers),
             most_cases: self.most_cases.or(base.most_cases),
+            longest_credential: self.longest_credential.or(base.longest_credential),
             isolated: self.isolated.or(base.isolated),
             stores: [base.stores, self.stores].concat(),
             env: base.env.into_iter().chain(self.env).collect(),
@@ -145,6 +147,7 @@ impl Stored {
         preset.config = stored.config.unwrap_or(preset.config);
         preset.tested = stored.tested;
         preset.most_cases = stored.most_cases.map(NonZeroUsize::get);
+        preset.longest_credential = stored.longest_credential.map(NonZeroUsize::get);
         preset.most_servers = stored.most_servers.map(NonZeroUsize::get);
         preset.is_isolated = stored.isolated.unwrap_or(true);
         let Timeouts {

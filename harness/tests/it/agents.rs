@@ -56,6 +56,27 @@ fn a_correct_agent_passes_hundreds_of_cases_in_few_launches() {
 }
 
 #[test]
+fn a_preset_can_leave_out_the_longest_credentials_until_they_are_asked_for() {
+    let (project, check) = (Project::new(), "cuts/call-error/http/handshake");
+    let with_limit = |longest: usize, more: &[&str]| {
+        let preset = format!("command = {:?}\nlongest-credential = {longest}", agent(""));
+        project.write("slow.toml", preset);
+        let run = project.test(&[&["--preset", "slow.toml", check], more].concat());
+        let found = run.check(check);
+        (found.verdict, found.cases - found.skipped, run.text.clone())
+    };
+    assert!(matches!(with_limit(20_000, &[]), (Verdict::Pass, 6, _)));
+    assert!(matches!(with_limit(1_000, &[]), (Verdict::Pass, 4, _)));
+    assert!(matches!(
+        with_limit(8, &["--cases", "6"]),
+        (Verdict::Pass, 6, _)
+    ));
+    let (verdict, _, text) = with_limit(8, &[]);
+    assert_eq!(verdict, Verdict::Skipped);
+    assert!(text.contains("longest-credential"), "{text}");
+}
+
+#[test]
 fn each_way_to_leak_is_found_in_its_sink() {
     for (fault, check, sink) in [
         ("agent-raw-error", ONE_CHECK, Sink::Model),

@@ -74,6 +74,8 @@ pub(crate) struct Preset {
     pub(crate) most_servers: Option<usize>,
     /// How many of the most telling cases a run has, in place of all.
     pub(crate) most_cases: Option<usize>,
+    /// A run leaves out the cases with a longer one, on which the program is too slow.
+    pub(crate) longest_credential: Option<usize>,
     /// Where a gateway with `{port}` serves.
     pub(crate) path: Template,
     pub(crate) limits: Limits,
@@ -102,6 +104,7 @@ impl Preset {
             eras: Era::ALL.into(),
             most_servers: None,
             most_cases: None,
+            longest_credential: None,
             path: Template::parse("/mcp")?,
             limits: Limits::default(),
             is_isolated: true,

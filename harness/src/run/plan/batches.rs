@@ -17,6 +17,8 @@ use mcpl_conform_fake_servers::script::Action;
 const SHARE: usize = 64;
 /// So many cases that go the same way are worth a launch for one of them alone.
 const COMMON: usize = 20;
+const TOO_LONG: &str =
+    "its credentials are over the preset's `longest-credential`; give --cases to run it";
 
 /// Whether each check is this shard's. Every shard has the controls, and the other checks are
 /// dealt out in turn, those that are open apart from the rest.
@@ -39,6 +41,31 @@ pub(in crate::run) fn in_shard(
 
 /// For each check, the numbers of the cases to run, or why there are none.
 pub(in crate::run) fn choose(
+    plan: &[Planned],
+    is_open: &[bool],
+    hello: &Hello,
+    settings: &Settings,
+) -> Vec<Result<Vec<usize>, String>> {
+    let chosen = within_budget(plan, is_open, hello, settings);
+    let longest = settings.launch.program.longest_credential();
+    let Some(longest) = longest.filter(|_| settings.cases.is_none()) else {
+        return chosen;
+    };
+    let short_enough = |(planned, cases): (&Planned, Result<Vec<usize>, String>)| {
+        let mut cases = cases?;
+        cases.retain(|&index| {
+            let recipes = planned.case(settings.seed, index).credentials;
+            planned.saved().is_some() || recipes.iter().all(|it| it.length <= longest)
+        });
+        match cases.is_empty() {
+            true => Err(TOO_LONG.into()),
+            false => Ok(cases),
+        }
+    };
+    plan.iter().zip(chosen).map(short_enough).collect()
+}
+
+fn within_budget(
     plan: &[Planned],
     is_open: &[bool],
     hello: &Hello,
