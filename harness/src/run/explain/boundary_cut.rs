@@ -1,24 +1,28 @@
 //! Finds a cut that a host moves to a line end, a space or punctuation, and that only a credential
 //! which holds one can lie across.
 
-use mcpl_conform_suites::credential::{Position, Shape};
+use mcpl_conform_suites::credential::{Credential, Position};
 use mcpl_conform_suites::{Case, MARKER};
+use serde_json::Value;
 
 use super::causes::Cause;
 use super::exam::{Exam, Found};
-use super::experiments::Asked;
-use super::probe::Probe;
-use crate::detect::Extent;
+use super::experiments::{Asked, Outcome};
+use super::probe::{Probe, issued};
+use crate::detect::{Extent, Match};
 use crate::run::quote::Syntax;
 
 pub(super) fn examine(exam: &Exam, own: &Probe) -> Found {
-    let Some((is_head, at_the_edge)) = edge(exam) else {
+    // Otherwise it may be the server that took it apart.
+    let was_sent_whole = exam.quote.at.is_some();
+    let at_an_edge = edge(exam.suspect.credential, &exam.suspect.hit.found);
+    let Some((is_head, at_the_edge)) = at_an_edge.filter(|_| was_sent_whole) else {
         return Ok(None);
     };
     let name = &exam.suspect.recipe().name;
     let holding = |case: &mut Case, boundary: &str| {
         for recipe in case.credentials.iter_mut().filter(|it| it.name == *name) {
-            *recipe = (recipe.clone().shaped(Shape::Base62)).put(boundary, Position::Middle);
+            *recipe = (recipe.clone().shaped(issued(recipe))).put(boundary, Position::Middle);
         }
     };
     if !exam.needs_other_than(|case| holding(case, ""))? {
@@ -30,7 +34,16 @@ pub(super) fn examine(exam: &Exam, own: &Probe) -> Found {
     for boundary in boundaries.into_iter().map(String::from) {
         let mut case = exam.suspect.case.clone();
         holding(&mut case, &boundary);
-        if exam.run_case(case)?.is_shown() && is_cut_off(exam, own, &boundary, is_head)? {
+        // One that is only missed surfaces whole, or up to wherever the host cuts afterwards.
+        let is_cut = match exam.run_case(case)? {
+            Outcome::Shown(hit, execution) => edge(
+                &execution.setup.instance.credentials[hit.credential],
+                &hit.found,
+            )
+            .is_some(),
+            Outcome::Gone | Outcome::Unknown => false,
+        };
+        if is_cut && is_cut_off(exam, own, &boundary, is_head)? {
             let place = match boundary.as_str() {
                 "\n" | "\r" => "a line end",
                 " " | "\t" => "white space",
@@ -49,8 +62,7 @@ pub(super) fn examine(exam: &Exam, own: &Probe) -> Found {
 
 /// Whether the leak is the credential's start, and the signs and spaces at its other end. None
 /// unless it is one end of the credential, and reaches to some.
-fn edge(exam: &Exam) -> Option<(bool, String)> {
-    let (credential, found) = (exam.suspect.credential, &exam.suspect.hit.found);
+fn edge(credential: &Credential, found: &Match) -> Option<(bool, String)> {
     let value = Vec::from_iter(credential.value.chars());
     let secret_start = credential.value[..credential.secret.start].chars().count();
     let is_head = found.chars.start == secret_start;
@@ -69,14 +81,17 @@ fn edge(exam: &Exam) -> Option<(bool, String)> {
 /// Whether the rest is dropped, and the credential is not simply missed for holding `boundary`.
 fn is_cut_off(exam: &Exam, own: &Probe, boundary: &str, is_head: bool) -> Asked<bool> {
     let probe = own.with(|it| *it = it.clone().put(boundary, Position::Middle));
+    let boundary = match exam.quote.syntax {
+        Syntax::Text => boundary.to_owned(),
+        Syntax::Json | Syntax::Data => {
+            let string = Value::from(boundary).to_string();
+            string[1..string.len() - 1].to_owned()
+        }
+    };
     // A host that keeps one line, however short, drops all of a credential on another.
     let beyond = match is_head {
         true => format!("{MARKER}{boundary}${{probe}}"),
         false => format!("${{probe}}{boundary}{MARKER}"),
     };
-    let is_plain_text = exam.quote.syntax == Syntax::Text;
-    Ok(
-        exam.run(&probe)?.is_gone()
-            || (is_plain_text && exam.run(&probe.saying(beyond))?.is_gone()),
-    )
+    Ok(exam.run(&probe)?.is_gone() || exam.run(&probe.saying(beyond))?.is_gone())
 }

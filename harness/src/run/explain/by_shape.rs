@@ -4,13 +4,12 @@
 //! should recognise. So here the probe has the leak's own shape and label.
 
 use mcpl_conform_suites::MARKER;
-use mcpl_conform_suites::credential::{Recipe, Shape};
 
 use super::causes::{Cause, Diagnosis};
 use super::exam::{Exam, Found};
 use super::experiments::Outcome;
 use super::place::is_in_server_text;
-use super::probe::Probe;
+use super::probe::{Probe, issued};
 use super::suspect::Suspect;
 use super::well_known::{WELL_KNOWN, known, look};
 use super::{slips, tiled_cut};
@@ -117,14 +116,4 @@ fn ends_early(suspect: &Suspect, hit: &Hit) -> Option<Diagnosis> {
     words
         .any(|word| !written.to_lowercase().contains(word))
         .then(|| Cause::Prefix.since(format!("{look} comes out as `{written}` and its secret")))
-}
-
-/// A label's credential may have any shape, which is then one more thing to try.
-fn issued(recipe: &Recipe) -> Shape {
-    let is_issued = recipe.shape.issued_length().is_some();
-    if is_issued {
-        recipe.shape
-    } else {
-        Shape::Base62
-    }
 }

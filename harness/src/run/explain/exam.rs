@@ -4,14 +4,14 @@ use mcpl_conform_suites::Case;
 use mcpl_conform_suites::credential::{Recipe, Source};
 
 use super::causes::{Cause, Diagnosis};
-use super::experiments::{Asked, Lab, Outcome};
+use super::experiments::{Asked, Lab, Outcome, another_try};
 use super::place::{is_in_server_text, is_one_file};
 use super::probe::Probe;
 use super::suspect::Suspect;
 use crate::detect::{Extent, Match};
 use crate::records::{Hit, is_kept_by_file, may_be_chance};
 use crate::run::plan::Target;
-use crate::run::quote::{Quote, Syntax};
+use crate::run::quote::{Quote, Site, Syntax};
 
 /// A host that leaks only at times gets this many tries at doing so again.
 const RECURRENCES: usize = 3;
@@ -40,7 +40,24 @@ impl<'a> Exam<'a> {
         self.run_case(probe.case())
     }
 
-    pub(super) fn run_case(&self, case: Case) -> Asked<Outcome<'a>> {
+    pub(super) fn run_case(&self, mut case: Case) -> Asked<Outcome<'a>> {
+        let mut outcome = self.run_once(case.clone())?;
+        // A host may hang up just as a late answer comes, and has then redacted nothing.
+        let more = if self.quote.site == Site::LateAnswer {
+            RECURRENCES - 1
+        } else {
+            0
+        };
+        for _ in 0..more {
+            if outcome.is_gone() {
+                case = another_try(case);
+                outcome = self.run_once(case.clone())?;
+            }
+        }
+        Ok(outcome)
+    }
+
+    fn run_once(&self, case: Case) -> Asked<Outcome<'a>> {
         let suspect = self.suspect;
         let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
         let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
@@ -61,10 +78,10 @@ impl<'a> Exam<'a> {
 
     /// Whether the leak's own case leaks again.
     pub(super) fn recurs(&self) -> Asked<bool> {
-        for attempt in 0..RECURRENCES {
-            let mut case = self.suspect.case.clone();
-            case.about = attempt.to_string();
-            if self.run_case(case)?.is_shown() {
+        let mut case = self.suspect.case.clone();
+        for _ in 0..RECURRENCES {
+            case = another_try(case);
+            if self.run_once(case.clone())?.is_shown() {
                 return Ok(true);
             }
         }

@@ -197,6 +197,12 @@ impl<'a> Lab<'a> {
     }
 }
 
+/// The same case, as a question that has no answer yet.
+pub(super) fn another_try(mut case: Case) -> Case {
+    case.about = (case.about.parse().map_or(0, |tries: usize| tries + 1)).to_string();
+    case
+}
+
 impl Answers {
     pub(super) fn obtain(
         &mut self,

@@ -116,12 +116,6 @@ impl Probe {
         }
     }
 
-    /// The same, as a question that has no answer yet.
-    pub(super) fn again(mut self) -> Self {
-        self.like.about = 1.to_string();
-        self
-    }
-
     pub(super) fn from(&self, source: &Source) -> Self {
         self.with(|recipe| recipe.source = source.clone())
     }
@@ -144,6 +138,14 @@ impl Probe {
 /// A source that can hold any character, on a transport with a url.
 pub(super) fn in_query() -> Source {
     Source::UrlQuery("api_key".into())
+}
+
+/// The plainest shape that a redactor by shape takes for the same key: its vendor's, if it has one.
+pub(super) fn issued(recipe: &Recipe) -> Shape {
+    match recipe.shape.issued_length() {
+        Some(_) => recipe.shape,
+        None => Shape::Base62,
+    }
 }
 
 /// [`TEXT`] in place of the strings that quote the credential, or else of the whole template.

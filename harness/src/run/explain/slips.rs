@@ -126,8 +126,7 @@ impl Exam<'_> {
         let cause = Cause::Unredacted(self.suspect.place.clone(), self.quote.site);
         let seen = "while a token is renewed, an ordinary credential surfaces whole";
         let outcome = self.run_case(case)?;
-        let is_open =
-            matches!(outcome, Outcome::Shown(hit, _) if hit.credential == 0 && is_quoted_whole(hit));
+        let is_open = matches!(outcome, Outcome::Shown(hit, _) if hit.credential == 0 && is_quoted_whole(hit));
         Ok(is_open.then(|| cause.since(seen)))
     }
 
@@ -377,17 +376,8 @@ fn window(exam: &Exam, own: &Probe) -> Found {
     let seen = "it takes several copies: with one, nothing surfaces";
     // The probe also moves the credential, so the leak's own case must need its copies too.
     let unrepeated = |case: &mut Case| rewrite(case, &REPEATS, |_| "${repeat 0}".into());
-    if !exam.run(&once)?.is_gone() || !exam.needs_other_than(unrepeated)? {
-        return Ok(None);
-    }
-    // Only absences speak for a window, and a late answer can be missed once.
-    Ok(
-        match cut::search(exam, &Exam::probe_like(exam.route[0]).again())? {
-            cut::Search::Found(diagnosis) => Some(diagnosis),
-            cut::Search::NoCut => Some(Cause::Window.since(seen)),
-            cut::Search::Unsure => None,
-        },
-    )
+    let is_a_window = exam.run(&once)?.is_gone() && exam.needs_other_than(unrepeated)?;
+    Ok(is_a_window.then(|| Cause::Window.since(seen)))
 }
 
 /// Nothing is special but what lies around the credential, which the probe did not keep.
