@@ -183,7 +183,9 @@ impl Settings {
             cases: config.cases.map(NonZeroUsize::get),
             jobs: config
                 .jobs
-                .map_or(jobs.min(MOST_USUAL_JOBS), NonZeroUsize::get),
+                .map(NonZeroUsize::get)
+                .or(own.jobs)
+                .unwrap_or(jobs.min(MOST_USUAL_JOBS)),
             shard: None,
             fail_fast: false,
             duration: None,

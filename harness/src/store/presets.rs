@@ -33,6 +33,7 @@ struct Stored {
     most_servers: Option<NonZeroUsize>,
     most_cases: Option<NonZeroUsize>,
     longest_credential: Option<NonZeroUsize>,
+    jobs: Option<NonZeroUsize>,
     isolated: Option<bool>,
     stores: Vec<String>,
     env: BTreeMap<String, String>,
@@ -100,6 +101,7 @@ impl Stored {
             most_servers: self.most_servers.or(base.most_servers),
             most_cases: self.most_cases.or(base.most_cases),
             longest_credential: self.longest_credential.or(base.longest_credential),
+            jobs: self.jobs.or(base.jobs),
             isolated: self.isolated.or(base.isolated),
             stores: [base.stores, self.stores].concat(),
             env: base.env.into_iter().chain(self.env).collect(),
@@ -159,6 +161,7 @@ impl Stored {
             operation_ms,
             grace_ms,
             startup_ms,
+            jobs: stored.jobs.map(NonZeroUsize::get),
         };
         preset.finish(stored.kind)
     }

@@ -77,6 +77,24 @@ fn a_preset_can_leave_out_the_longest_credentials_until_they_are_asked_for() {
 }
 
 #[test]
+fn a_preset_says_how_many_launches_run_at_once() {
+    let project = Project::new();
+    // A launch that finds another under way leaves a note.
+    let [busy, met] = ["busy", "met"].map(|name| project.path(name).display().to_string());
+    let script = format!("mkdir '{busy}' || echo >> '{met}'\n\"$@\"\nrmdir '{busy}' || true");
+    project.script("agent.sh", &script);
+    let command = format!("sh agent.sh {}", agent(""));
+    project.write("one.toml", format!("command = {command:?}\njobs = 1"));
+    let has_met = |more: &[&str]| {
+        let args = [&["--preset", "one.toml", "words/*/stdio/handshake"], more].concat();
+        project.test(&args).ends(0, &[]);
+        project.path("met").exists()
+    };
+    assert!(!has_met(&[]));
+    assert!(has_met(&["--jobs", "4"]));
+}
+
+#[test]
 fn each_way_to_leak_is_found_in_its_sink() {
     for (fault, check, sink) in [
         ("agent-raw-error", ONE_CHECK, Sink::Model),

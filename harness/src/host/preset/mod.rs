@@ -54,6 +54,7 @@ pub(crate) struct Limits {
     pub(crate) operation_ms: Option<u64>,
     pub(crate) grace_ms: Option<u64>,
     pub(crate) startup_ms: Option<u64>,
+    pub(crate) jobs: Option<usize>,
 }
 
 #[derive(Clone, Debug)]

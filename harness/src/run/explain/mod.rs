@@ -59,7 +59,7 @@ const OF_A_PROCESS: Budget = Budget {
 };
 /// For a program that is launched for each, or for each batch.
 const OF_LAUNCHES: Budget = Budget {
-    experiments: 40,
+    experiments: 30,
     by_shape: 24,
     shrunk: 6,
 };

@@ -265,7 +265,12 @@ fn own_words(before: &str, server_text: &str, is_quoted: bool) -> Vec<String> {
             &line[..starts.min().unwrap_or(line.len())]
         }
     };
-    fixed_words(own).into_iter().take(MOST_WORDS).collect()
+    let words = Vec::from_iter(fixed_words(own).into_iter().take(MOST_WORDS));
+    // A line may start in the server's text, with a key's prefix or label.
+    match words.iter().all(|word| server_text.contains(word)) {
+        true => Vec::new(),
+        false => words,
+    }
 }
 
 fn last_words(before: &str) -> Vec<String> {
@@ -295,6 +300,16 @@ mod tests {
             within: String::new(),
             line: own_words(before, "<html>canary", before.ends_with([' ', '#'])),
         }
+    }
+
+    #[test]
+    fn a_keys_prefix_at_the_start_of_a_line_is_not_the_hosts_word() {
+        let words = |before| own_words(before, "canary\nghp_0a1b canary", true);
+        assert_eq!(words("error: canary\n    ghp_"), [""; 0]);
+        assert_eq!(
+            words("error: canary\nchild said ghp_"),
+            ["child", "said", "ghp"]
+        );
     }
 
     #[test]
