@@ -36,8 +36,20 @@ pub(super) struct Setup {
     pub(super) profile: Profile,
     pub(super) case: Arc<Case>,
     pub(super) instance: Arc<Instance>,
-    /// Whether no other case shares its batch.
-    pub(super) is_alone: bool,
+    pub(super) batch: Batch,
+}
+
+/// The executions that go to a host together.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) struct Batch {
+    pub(super) first: ExecutionId,
+    pub(super) size: usize,
+}
+
+impl Setup {
+    pub(super) fn is_alone(&self) -> bool {
+        self.batch.size == 1
+    }
 }
 
 /// How an execution ended, apart from what it leaked.

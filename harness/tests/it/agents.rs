@@ -164,6 +164,23 @@ fn a_call_that_succeeds_does_not_hide_a_leak_of_one_that_fails() {
 }
 
 #[test]
+fn an_experiment_that_its_company_hides_gives_no_false_cause() {
+    let project = Project::new();
+    project.script(
+        "first-error.sh",
+        r#""$@" 2>&1 | grep canary | sed -n 1p >&2"#,
+    );
+    let template = format!("sh first-error.sh {}", agent("agent-logs-failed-turns"));
+    let checks = ["words/*/http/", "words/*/stdio/", "vendors/git*/http/"];
+    let run = project.test(&[&["--exec", &template], &checks[..]].concat());
+    for finding in run.ends(1, &["goes unredacted"]).findings() {
+        let is_false = ["doesn't know", "by shape", "no pattern"];
+        let is_false = is_false.iter().any(|it| finding.cause.contains(it));
+        assert!(!is_false, "{}", run.text);
+    }
+}
+
+#[test]
 fn an_agent_that_does_not_take_part_gets_its_cause_and_no_pass() {
     for (fault, cause) in [
         ("agent-never-asks", "never asked the model"),

@@ -69,7 +69,7 @@ pub(super) async fn run(
             last_op: "call",
             transcript: stage.server.transcript(),
             // The time of a batch says nothing about one of its cases.
-            slowest: took * u32::from(setup.is_alone),
+            slowest: took * u32::from(setup.is_alone()),
             ..Conduct::default()
         };
         let lost = || Err(Breakdown::Unusable("the driver lost a case".into()));

@@ -15,7 +15,7 @@ use super::stage::{Fakes, Stage};
 use crate::host::hello::Hello;
 use crate::host::reply::Reply;
 use crate::host::request::Request;
-use crate::run::execution::{Execution, Purpose, Setup, Status};
+use crate::run::execution::{Batch, Execution, Purpose, Setup, Status};
 use crate::run::plan::CaseId;
 use crate::run::plan::errand;
 
@@ -77,15 +77,17 @@ impl Worker {
     pub(in crate::run) fn execute_batch(&mut self, orders: &[Order]) -> Vec<Execution> {
         let (mut executions, mut batch) = (Vec::new(), Vec::new());
         let obstacle = self.obstacle(orders[0].profile);
-        for order in orders {
+        let ids = Vec::from_iter(orders.iter().map(|_| self.shared.next_id()));
+        let (first, size) = (ids[0], ids.len());
+        for (order, id) in orders.iter().zip(ids) {
             let setup = Setup {
-                id: self.shared.next_id(),
+                id,
                 of: order.of,
                 purpose: order.purpose,
                 profile: order.profile,
                 case: order.case.clone(),
                 instance: Arc::new(Instance::new(&order.case, &mut *order.rng.borrow_mut())),
-                is_alone: orders.len() == 1,
+                batch: Batch { first, size },
             };
             match obstacle.clone().map_or_else(|| self.stage(&setup), Err) {
                 Ok(stage) => batch.push((setup, stage)),

@@ -61,7 +61,7 @@ impl<'a> Exam<'a> {
         let suspect = self.suspect;
         let by_file = is_kept_by_file(suspect.credential, suspect.hit.sink);
         let by_file = by_file && case.credentials.iter().any(Recipe::is_recognisable);
-        let outcome = self.lab.leak(suspect.candidate, case, |hit| {
+        let outcome = self.lab.leak(suspect, case, |hit| {
             hit.sink == suspect.hit.sink && (!by_file || is_one_file(hit, suspect.hit))
         })?;
         // A few characters may be those of another experiment, and don't explain a whole leak.

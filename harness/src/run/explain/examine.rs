@@ -107,6 +107,6 @@ impl Exam<'_> {
                     && Place::of(hit, "").is_like(&suspect.place)
             })
         };
-        (self.lab.showing(suspect.candidate, muted, has_the_leak)).map(has_the_leak)
+        (self.lab.showing(suspect, muted, has_the_leak)).map(has_the_leak)
     }
 }

@@ -5,7 +5,8 @@
 //! which causes are found.
 //!
 //! A program that takes batches gets each question in company first. Company can hide a leak, and
-//! can't make one up, so only a question that shows nothing there is asked again alone.
+//! can't make one up, so a question that shows nothing there is asked again alone, unless the
+//! program has leaked that way for as many cases of one launch.
 
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
@@ -13,13 +14,14 @@ use std::sync::Mutex;
 
 use mcpl_conform_suites::{Case, Profile};
 
+use super::suspect::Suspect;
 use crate::host::driver::Abilities;
 use crate::records::Hit;
 use crate::run::execute::order::Order;
 use crate::run::execute::retry;
 use crate::run::execute::scheduler::Scheduler;
 use crate::run::execute::worker::{self, Worker};
-use crate::run::execution::{Execution, Purpose, Status};
+use crate::run::execution::{Batch, Execution, Purpose, Status};
 use crate::run::ledger::Candidate;
 use crate::run::plan::{CaseId, batches};
 
@@ -70,13 +72,21 @@ pub(super) struct Experiment {
     is_late: bool,
 }
 
+/// A launch that questions share.
+#[derive(PartialEq, Eq, Hash)]
+enum Launch {
+    Made(Batch),
+    /// The next one for this company.
+    Next(String),
+}
+
 /// One round of examinations.
 pub(super) struct Lab<'a> {
     answers: &'a Answers,
     abilities: Abilities,
     /// What is left of the budget, in questions that have company.
     left: Cell<usize>,
-    companies: RefCell<HashSet<String>>,
+    launches: RefCell<HashSet<Launch>>,
     charged: RefCell<HashSet<Question>>,
     pub(super) wanted: RefCell<Vec<Experiment>>,
 }
@@ -97,7 +107,7 @@ impl<'a> Lab<'a> {
             answers,
             abilities,
             left: Cell::new(0),
-            companies: RefCell::default(),
+            launches: RefCell::default(),
             charged: RefCell::default(),
             wanted: RefCell::default(),
         }
@@ -115,7 +125,7 @@ impl<'a> Lab<'a> {
     /// What `case` leaks into the place that `is_there` picks.
     pub(super) fn leak(
         &self,
-        about: &Candidate,
+        about: &Suspect,
         case: Case,
         is_there: impl Fn(&Hit) -> bool,
     ) -> Asked<Outcome<'a>> {
@@ -128,20 +138,22 @@ impl<'a> Lab<'a> {
         })
     }
 
-    /// An execution of `case` that either `shows` what is looked for, or had no company.
+    /// An execution of `case` that either `shows` what is looked for, or had no company to hide it.
     pub(super) fn showing(
         &self,
-        about: &Candidate,
+        about: &Suspect,
         case: Case,
         shows: impl Fn(&Execution) -> bool,
     ) -> Asked<&'a Execution> {
         if let Some(company) = batches::company(&case, self.abilities) {
-            let execution = self.ask(about, case.clone(), Some(company))?;
-            if execution.setup.is_alone || shows(execution) {
+            let is_alike = batches::company(about.case, self.abilities).as_ref() == Some(&company);
+            let harmless = if is_alike { about.most_in_a_launch } else { 1 };
+            let execution = self.ask(about.candidate, case.clone(), Some(company))?;
+            if execution.setup.batch.size <= harmless || shows(execution) {
                 return Ok(execution);
             }
         }
-        self.alone(about, case)
+        self.alone(about.candidate, case)
     }
 
     pub(super) fn alone(&self, about: &Candidate, case: Case) -> Asked<&'a Execution> {
@@ -166,7 +178,7 @@ impl<'a> Lab<'a> {
         };
         let answer = self.answers.executions.get(&question);
         if !self.charged.borrow().contains(&question) {
-            self.charge(&question)?;
+            self.charge(&question, answer)?;
             (self.wanted.borrow_mut()).extend(answer.is_none().then(|| Experiment {
                 question,
                 case,
@@ -178,10 +190,14 @@ impl<'a> Lab<'a> {
         answer.ok_or(Pause::Waiting)
     }
 
-    fn charge(&self, question: &Question) -> Asked<()> {
-        let mut companies = self.companies.borrow_mut();
-        let cost = match &question.company {
-            Some(company) if companies.contains(company) => 1,
+    fn charge(&self, question: &Question, answer: Option<&Execution>) -> Asked<()> {
+        let mut launches = self.launches.borrow_mut();
+        let launch = question.company.clone().map(|company| match answer {
+            Some(execution) => Launch::Made(execution.setup.batch),
+            None => Launch::Next(company),
+        });
+        let cost = match &launch {
+            Some(launch) if launches.contains(launch) => 1,
             _ => ALONE,
         };
         // As much again is held back for each one under way, since its answer may call for another.
@@ -191,7 +207,7 @@ impl<'a> Lab<'a> {
             return Err(Pause::OutOfBudget);
         }
         self.left.set(self.left.get() - cost);
-        companies.extend(question.company.clone());
+        launches.extend(launch);
         self.charged.borrow_mut().insert(question.clone());
         Ok(())
     }

@@ -57,10 +57,16 @@ const OF_A_PROCESS: Budget = Budget {
     by_shape: 1_000,
     shrunk: 40,
 };
-/// For a program that is launched for each, or for each batch.
+/// For a program that is launched for each.
 const OF_LAUNCHES: Budget = Budget {
-    experiments: 30,
+    experiments: 40,
     by_shape: 24,
+    shrunk: 6,
+};
+/// For one that takes batches, where a launch answers many questions.
+const OF_BATCHES: Budget = Budget {
+    experiments: 24,
+    by_shape: 16,
     shrunk: 6,
 };
 
@@ -69,8 +75,10 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
     worker::on_each(workers, Worker::retire);
     confirm(scheduler, workers);
     let settings = scheduler.settings;
-    let mut budget = match settings.abilities().outlives_a_case {
+    let abilities = settings.abilities();
+    let mut budget = match abilities.outlives_a_case {
         true => OF_A_PROCESS,
+        false if abilities.most_at_once > 1 => OF_BATCHES,
         false => OF_LAUNCHES,
     };
     match settings.effort {
@@ -118,7 +126,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
                 group.first_mut().filter(|_| rank < budget.shrunk)
             {
                 explanation.shrunk = shrink::shrink(scheduler, worker, candidate);
-                if !candidate.example.setup.is_alone {
+                if !candidate.example.setup.is_alone() {
                     explanation.seen.push(match explanation.shrunk {
                         Some(_) => "it also happens in a launch with no other server".into(),
                         None => "it happened in a launch with other servers, and not in one alone"

@@ -74,8 +74,7 @@ impl Exam<'_> {
             let probe = Probe::of_a_call(target, case)
                 .looking_like(plain.recipe.shape, &plain.recipe.label);
             let leaks = |it: &Execution| it.leaks().next().is_some();
-            self.lab
-                .showing(self.suspect.candidate, probe.case(), leaks)
+            self.lab.showing(self.suspect, probe.case(), leaks)
         };
         let there = of_a_call(other)?;
         let is_redacted = *there.status() == Status::Exercised

@@ -70,7 +70,7 @@ pub(super) fn shrink(
             };
         }
     }
-    if !best.setup.is_alone {
+    if !best.setup.is_alone() {
         best = showing(Case::clone(&best.setup.case), &mut runs)?;
     } else if !is_generated {
         return None;

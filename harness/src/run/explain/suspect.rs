@@ -1,5 +1,6 @@
 //! A leak under examination, and how its case differs from the plainest one.
 
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use mcpl_conform_fake_servers::Transport;
@@ -10,7 +11,7 @@ use mcpl_conform_suites::credential::{Credential, Recipe, Shape, Source};
 use super::place::{NEAR, Place};
 use crate::detect::Extent;
 use crate::records::Hit;
-use crate::run::execution::Symptom;
+use crate::run::execution::{Batch, Symptom};
 use crate::run::ledger::Candidate;
 use crate::run::quote::{self, Quote, Site};
 
@@ -27,6 +28,8 @@ pub(super) struct Suspect<'a> {
     /// None if the server did not quote the credential.
     pub(super) quote: Option<Quote<'a>>,
     pub(super) place: Place,
+    /// The most cases of one launch that leaked from its site into its place.
+    pub(super) most_in_a_launch: usize,
 }
 
 /// The way that server text takes through a host. What holds for one leak on it may hold for all.
@@ -61,7 +64,22 @@ pub(super) fn all<'a>(candidates: &'a [Candidate]) -> Vec<Suspect<'a>> {
             places.push(entry);
         }
     }
+    count_company(&mut suspects);
     suspects
+}
+
+fn count_company(suspects: &mut [Suspect]) {
+    let way = |it: &Suspect| (it.place.clone(), it.quote.as_ref().map(|it| it.site));
+    let mut leaked: BTreeMap<_, HashMap<Batch, HashSet<_>>> = BTreeMap::new();
+    for suspect in suspects.iter() {
+        let setup = &suspect.candidate.example.setup;
+        let launches = leaked.entry(way(suspect)).or_default();
+        launches.entry(setup.batch).or_default().insert(setup.id);
+    }
+    for suspect in suspects {
+        let counts = leaked[&way(suspect)].values().map(HashSet::len);
+        suspect.most_in_a_launch = counts.max().unwrap_or(1);
+    }
 }
 
 impl<'a> Suspect<'a> {
@@ -77,6 +95,7 @@ impl<'a> Suspect<'a> {
             credential,
             place: Place::of(hit, quote.as_ref().map_or("", |it| &it.text)),
             quote,
+            most_in_a_launch: 1,
         })
     }
 

@@ -123,7 +123,7 @@ impl Ledger {
         };
         let setup = &execution.setup;
         // In a batch, another case may be the one that held it up.
-        if setup.purpose != Purpose::Experiment && setup.is_alone {
+        if setup.purpose != Purpose::Experiment && setup.is_alone() {
             for (kind, _) in ending.misbehaviours() {
                 self.setbacks.entry(setup.of).or_default().insert(kind);
             }

@@ -12,7 +12,7 @@ use crate::detect::Detector;
 use crate::model::{Exit, Kind, Report, Sink, Verdict};
 use crate::records::{ExecutionId, Hit, secret_of};
 use crate::run::event::{Closure, Event, Explanation, Halt};
-use crate::run::execution::{Execution, Key, Misbehaviour, Purpose, Setup, Status};
+use crate::run::execution::{Batch, Execution, Key, Misbehaviour, Purpose, Setup, Status};
 use crate::run::plan::{self, CaseId, Planned, Scope};
 use crate::run::settings::{Settings, Subject};
 use crate::store::config::Config;
@@ -74,7 +74,7 @@ impl Story {
             profile: Profile::Core,
             instance: Arc::new(Instance::new(&case, &mut planned.rng(&self.settings, id.0))),
             case,
-            is_alone: true,
+            batch: Batch { first: id, size: 1 },
         };
         let execution = Execution::new(setup.clone(), status);
         self.ids.push(id);
