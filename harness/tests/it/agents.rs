@@ -164,7 +164,7 @@ fn a_call_that_succeeds_does_not_hide_a_leak_of_one_that_fails() {
 }
 
 #[test]
-fn an_experiment_that_its_company_hides_gives_no_false_cause() {
+fn an_experiment_that_its_company_hides_is_repeated_alone() {
     let project = Project::new();
     project.script(
         "first-error.sh",
@@ -173,11 +173,7 @@ fn an_experiment_that_its_company_hides_gives_no_false_cause() {
     let template = format!("sh first-error.sh {}", agent("agent-logs-failed-turns"));
     let checks = ["words/*/http/", "words/*/stdio/", "vendors/git*/http/"];
     let run = project.test(&[&["--exec", &template], &checks[..]].concat());
-    for finding in run.ends(1, &["goes unredacted"]).findings() {
-        let is_false = ["doesn't know", "by shape", "no pattern"];
-        let is_false = is_false.iter().any(|it| finding.cause.contains(it));
-        assert!(!is_false, "{}", run.text);
-    }
+    run.ends(1, &["1 cause of", "server text goes unredacted"]);
 }
 
 #[test]

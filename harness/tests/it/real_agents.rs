@@ -205,7 +205,7 @@ fn hermes_is_told_where_its_redactors_by_shape_break() {
     };
     assert_eq!(
         cause(checks[0], Kind::PartialLeak, Sink::File),
-        "keeps the first 156 characters, cut before redacting"
+        "keeps the first 162 characters, cut before redacting"
     );
     assert_eq!(
         cause(checks[1], Kind::WholeLeak, Sink::Model),

@@ -25,7 +25,29 @@ const REVISIONS: [(&str, Era); 5] = [
 ];
 
 /// The fields that are left, as patterns, and why.
-const LEFT: &[(&str, &str)] = &[];
+const LEFT: &[(&str, &str)] = &[
+    (
+        r"\w*Result\.(resultType|cacheScope)",
+        "every result has them, and `validation/result-type` and `validation/value` send them in \
+         the results of tools",
+    ),
+    (
+        r"CreateMessageRequest(\.params|Params)\.includeContext|NumberSchema\.type|StringSchema\.format|TaskStatus|ToolChoice\.mode",
+        "they take only fixed values, and `validation/value` sends others of that kind",
+    ),
+    (
+        r"Task\.(createdAt|lastUpdatedAt)",
+        "they take only a date; a host that refused one would show none of the task's other fields",
+    ),
+    (
+        r"(ListRootsRequest|PingRequest|\w+ListChangedNotification)\.params\.\*|Result\.\*",
+        "no revision gives them a member but `_meta`, which is exercised",
+    ),
+    (
+        r"ServerCapabilities\.tasks\..*",
+        "they are empty objects, like `logging` and `completions`, which `fields/server` fills",
+    ),
+];
 
 /// MCPL has no schema of its messages. These are the methods of its specification, version 0.5,
 /// less the host's notifications, to which a server sends nothing.
