@@ -17,6 +17,7 @@ pub mod credential;
 mod draw;
 mod kit;
 mod profile;
+mod sequence;
 mod shrink;
 mod site;
 pub mod strategies;

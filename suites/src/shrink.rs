@@ -1,4 +1,4 @@
-//! Shrinks a generated case by lowering its sizes, one at a time.
+//! Shrinks a generated case by lowering its sizes, one at a time. A sequence has its own way.
 //!
 //! Every run costs a round trip through a host, so the simplest case is tried first, then each
 //! size at its least, and only then a bisection, which ends on the exact edge of a host's limit.
@@ -11,12 +11,22 @@ use rand::RngExt;
 
 use crate::{
     Case, Check,
-    draw::{Choices, Knob},
+    draw::{Choices, Draw, Knob},
+    sequence::{self, Shrinker},
 };
 
 /// A generated case that can be shrunk.
 #[derive(Clone, Debug)]
-pub struct CaseTree {
+pub struct CaseTree(Tree);
+
+#[derive(Clone, Debug)]
+enum Tree {
+    Sizes(Box<Sizes>),
+    Steps(Box<Shrinker>),
+}
+
+#[derive(Clone, Debug)]
+struct Sizes {
     check: Check,
     choices: Choices,
     case: Case,
@@ -42,12 +52,25 @@ enum Search {
 impl Check {
     /// The case numbered `index`. The same seed always gives the same one.
     pub fn case(&self, seed: u64, index: usize) -> CaseTree {
+        let sizes = Sizes::new(self.clone(), self.choices(seed, index));
+        CaseTree::of_sequence(&sizes.case).unwrap_or_else(|| CaseTree(Tree::Sizes(sizes.into())))
+    }
+
+    /// A sequence that starts as `parent` does, to be this check's case numbered `index`. None
+    /// unless `parent` is a sequence.
+    pub fn case_after(&self, parent: &Case, seed: u64, index: usize) -> Option<Case> {
+        let choices = self.choices(seed, index);
+        let mut draw = Draw::new(self.transport(), self.era(), &choices, &[]);
+        (parent.is_sequence()).then(|| sequence::offspring(&mut draw, parent))
+    }
+
+    fn choices(&self, seed: u64, index: usize) -> Choices {
         // FNV-1a, since std's hashers may change between releases and a seed must not.
         let fold = |hash: u64, byte: u8| (hash ^ u64::from(byte)).wrapping_mul(0x100_0000_01b3);
         let of_check = seed.to_le_bytes().into_iter().chain(self.id().into_bytes());
         let of_check = of_check.fold(0xcbf2_9ce4_8422_2325, fold);
         let paths = self.paths();
-        let choices = Choices {
+        Choices {
             path: paths[index % paths.len()].clone(),
             // Each round through the paths shifts the turns, so that more cases mean more pairs.
             turn: index % paths.len() + index / paths.len(),
@@ -55,8 +78,7 @@ impl Check {
                 .to_le_bytes()
                 .into_iter()
                 .fold(of_check, fold),
-        };
-        CaseTree::new(self.clone(), choices)
+        }
     }
 }
 
@@ -71,6 +93,38 @@ impl Strategy for Check {
 }
 
 impl CaseTree {
+    /// The tree of any sequence, generated or saved. None for an ordinary case.
+    pub fn of_sequence(case: &Case) -> Option<Self> {
+        (case.is_sequence()).then(|| Self(Tree::Steps(Shrinker::new(case.clone()).into())))
+    }
+}
+
+impl ValueTree for CaseTree {
+    type Value = Case;
+
+    fn current(&self) -> Case {
+        match &self.0 {
+            Tree::Sizes(sizes) => sizes.case.clone(),
+            Tree::Steps(steps) => steps.current.clone(),
+        }
+    }
+
+    fn simplify(&mut self) -> bool {
+        match &mut self.0 {
+            Tree::Sizes(sizes) => sizes.simplify(),
+            Tree::Steps(steps) => steps.simplify(),
+        }
+    }
+
+    fn complicate(&mut self) -> bool {
+        match &mut self.0 {
+            Tree::Sizes(sizes) => sizes.complicate(),
+            Tree::Steps(steps) => steps.complicate(),
+        }
+    }
+}
+
+impl Sizes {
     fn new(check: Check, choices: Choices) -> Self {
         let (case, knobs) = check.generate(&choices, &[]);
         Self {
@@ -105,14 +159,6 @@ impl CaseTree {
         let moves = self.trial != self.best;
         self.try_limits(&limits);
         moves
-    }
-}
-
-impl ValueTree for CaseTree {
-    type Value = Case;
-
-    fn current(&self) -> Case {
-        self.case.clone()
     }
 
     fn simplify(&mut self) -> bool {

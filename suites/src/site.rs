@@ -346,11 +346,17 @@ pub(crate) fn second_page(d: &Draw, first: Action, then: Rule) -> Case {
 
 /// The server holds `answer` until the host has given up and made another call.
 pub(crate) fn late(d: &Draw, method: &str, answer: Action) -> Case {
-    let held = Rule::new(method, [signal("held"), wait("released"), answer]);
+    let held = Rule::new(method, [answer]);
     let (case, held, request) = match method {
         "tools/call" => (d.case(), held.tool("slow"), named(Op::Call, "slow")),
         _ => (d.case().mcpl(), held, mcpl_step(method)),
     };
+    holding(case, held, request)
+}
+
+/// The same for any `request`, which the rule `held` answers.
+pub(crate) fn holding(case: Case, mut held: Rule, request: Step) -> Case {
+    held.actions.splice(..0, [signal("held"), wait("released")]);
     case.rule(held)
         .rule(on_call([signal("released"), Action::Answer]).tool("release"))
         .steps([

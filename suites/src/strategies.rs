@@ -1,4 +1,4 @@
-//! Proptest strategies for credentials, for the checks here and for your own.
+//! Proptest strategies for credentials and sequences, for the checks here and for your own.
 //!
 //! ```
 //! use mcpl_conform_fake_servers::Transport;
@@ -11,11 +11,12 @@
 //! });
 //! ```
 
-use mcpl_conform_fake_servers::Transport;
+use mcpl_conform_fake_servers::{Era, Transport};
 use proptest::{prelude::*, sample::select};
 use rand::{SeedableRng, rngs::ChaCha8Rng};
 
 use crate::credential::{CORE_LENGTHS, Credential, Recipe, Shape, Source};
+use crate::{Case, Profile};
 
 /// Recipes for every `core` source of a transport, in every shape and length that it can hold.
 pub fn recipe(transport: Transport) -> impl Strategy<Value = Recipe> {
@@ -42,4 +43,14 @@ pub fn recipe(transport: Transport) -> impl Strategy<Value = Recipe> {
 pub fn credential(transport: Transport) -> impl Strategy<Value = Credential> {
     (recipe(transport), any::<u64>().no_shrink())
         .prop_map(|(recipe, seed)| recipe.generate(&mut ChaCha8Rng::seed_from_u64(seed)))
+}
+
+/// Valid sequences of up to 40 steps: in `strict` on up to four connections at once, and otherwise
+/// on one. They shrink by losing connections, steps and overlap, and then in their sizes.
+///
+/// None where no sequence is generated: over TLS, and on HTTP+SSE in the stateless era.
+pub fn sequence(transport: Transport, era: Era, profile: Profile) -> Option<impl Strategy<Value = Case>> {
+    let suite = if profile == Profile::Strict { "company" } else { "history" };
+    let id = format!("{suite}/generated/{transport}/{era}");
+    crate::checks(profile).into_iter().find(|check| check.id() == id)
 }

@@ -26,7 +26,7 @@ pub struct CaseError {
 }
 
 /// A flaw, with the top-level key and the index in its array where it lies.
-struct Flaw(&'static str, usize, String);
+pub(crate) struct Flaw(pub &'static str, pub usize, pub String);
 
 impl Case {
     /// Reads a case from the text of a file.
@@ -59,6 +59,10 @@ impl Case {
         layout::tidy(&toml::to_string(self).expect("a case holds nothing that TOML can't"))
     }
 
+    pub(crate) fn is_valid(&self) -> bool {
+        self.validate().is_ok()
+    }
+
     fn validate(&self) -> Result<(), Flaw> {
         let mut names = BTreeSet::new();
         for (index, recipe) in self.credentials.iter().enumerate() {
@@ -72,6 +76,9 @@ impl Case {
             flaw.map_or(Ok(()), |message| Err(Flaw("credential", index, message)))?;
         }
         let instance = Instance::new(self, &mut ChaCha8Rng::seed_from_u64(0));
+        if self.is_sequence() {
+            return self.validate_sequence(&instance);
+        }
         let known: Vec<&str> = instance.values.keys().map(String::as_str).collect();
         let in_script = self.script.validate(self.transport, &known);
         in_script.map_err(|cause| Flaw("script", 0, cause.to_string()))?;
@@ -102,7 +109,7 @@ impl Case {
                     .config_templates()
                     .any(|t| t.names().contains(&&**name))
         };
-        if !source.exists_on(self.transport) {
+        if !source.exists_on(self.transport) && !self.is_sequence() {
             Some(format!(
                 "a {} server has no `{}` source",
                 self.transport,
@@ -181,20 +188,39 @@ impl Case {
     }
 }
 
+impl Step {
+    /// What any step must have, and may not pass.
+    pub(crate) fn flaw_of_limits(&self) -> Option<String> {
+        match self.op {
+            Op::Request | Op::Signal | Op::Await if self.name.is_none() => {
+                Some("this step needs a `name`".into())
+            }
+            Op::Pause if self.ms.is_none() => Some("a pause needs `ms`".into()),
+            _ if self.ms > Some(LONGEST_STEP_MS) => Some(format!("`ms` is at most {LONGEST_STEP_MS}")),
+            _ => None,
+        }
+    }
+
+    fn is_for_sequences(&self) -> bool {
+        let ops = [Op::Close, Op::Together, Op::Release, Op::Drop, Op::Rotate];
+        let has_members = !self.actions.is_empty() || !self.together.is_empty();
+        ops.contains(&self.op) || has_members || self.conn.is_some() || self.times.is_some() || self.turn > 0
+    }
+}
+
 fn flaw_of_step(step: &Step, earlier: &[Step], instance: &Instance) -> Option<String> {
     let is_connected = earlier.iter().any(|step| step.op == Op::Connect);
+    if let Some(flaw) = step.flaw_of_limits() {
+        return Some(flaw);
+    }
     match step.op {
-        Op::Request | Op::Signal | Op::Await if step.name.is_none() => {
-            return Some("this step needs a `name`".into());
+        _ if step.is_for_sequences() => {
+            return Some("this step is for a sequence, which needs a [[connection]]".into());
         }
-        Op::Pause if step.ms.is_none() => return Some("a pause needs `ms`".into()),
         Op::List | Op::Call | Op::Request if !is_connected => {
             return Some("this step comes before `connect`".into());
         }
         Op::Connect if is_connected => return Some("a case connects once".into()),
-        _ if step.ms > Some(LONGEST_STEP_MS) => {
-            return Some(format!("`ms` is at most {LONGEST_STEP_MS}"));
-        }
         _ => {}
     }
     step.holds

@@ -2,6 +2,7 @@
 //! what must hold. It keeps its meaning when generators change.
 
 mod config;
+mod connection;
 mod file;
 mod layout;
 mod step;
@@ -10,9 +11,12 @@ use mcpl_conform_fake_servers::{Era, Script, Transport, script::Action};
 use serde::{Deserialize, Serialize};
 
 pub use config::{BadUrl, Config, Instance, Launch};
+pub use connection::Connection;
 pub use file::CaseError;
+pub(crate) use file::Flaw;
 pub use step::{Expectation, Op, Outcome, Step, Test};
 
+pub use crate::sequence::Move;
 use crate::{
     Profile,
     credential::{Recipe, Source},
@@ -54,7 +58,10 @@ pub struct Case {
     /// The credentials to generate.
     #[serde(default, rename = "credential", skip_serializing_if = "Vec::is_empty")]
     pub credentials: Vec<Recipe>,
-    /// What the configuration holds besides them.
+    /// The servers of a sequence. An ordinary case has none here, and one server.
+    #[serde(default, rename = "connection", skip_serializing_if = "Vec::is_empty")]
+    pub connections: Vec<Connection>,
+    /// What the configuration holds besides the credentials.
     #[serde(default, skip_serializing_if = "is_default")]
     pub config: Config,
     /// What the server does.
@@ -99,6 +106,7 @@ impl Case {
             tool_error: false,
             model_fails: false,
             credentials: Vec::new(),
+            connections: Vec::new(),
             config: Config::default(),
             script: Script::default(),
             steps: Vec::new(),
@@ -108,19 +116,22 @@ impl Case {
     /// The features, by their names in the host protocol, that a host needs to run this case.
     pub fn features(&self) -> Vec<&'static str> {
         let source = |test: fn(&Source) -> bool| self.credentials.iter().any(|r| test(&r.source));
-        let step = |test: fn(&Step) -> bool| self.steps.iter().any(test);
+        let step = |test: fn(&Step) -> bool| self.operations().any(test);
+        let redials = self.connections.iter().any(|it| it.reconnect_ms.is_some());
         let has_header = source(|source| matches!(source, Source::Bearer | Source::Header(_)));
         [
             ("tls", self.transport.is_tls()),
             ("headers", has_header || !self.config.headers.is_empty()),
-            ("timeouts", step(|step| step.expect == Outcome::Timeout)),
+            ("timeouts", step(Step::is_late) || self.may_wait()),
             ("token-provider", source(|s| *s == Source::ProviderToken)),
             ("token-header", self.config.token_header),
-            ("reconnect", self.config.reconnect_ms.is_some()),
+            ("reconnect", redials || self.config.reconnect_ms.is_some()),
+            ("concurrent", self.steps.iter().any(|it| it.op == Op::Together)),
             ("requests", step(|step| step.op == Op::Request)),
             ("status", step(|step| step.op == Op::Status)),
             ("variables", source(|s| matches!(s, Source::Variable(_)))),
             ("unreadable-config", step(|s| s.op == Op::BreakConfig)),
+            ("status", step(|step| step.op == Op::Status)),
             ("mcpl", self.script.mcpl),
             ("oauth", self.script.oauth),
             ("tool-errors", self.tool_error),

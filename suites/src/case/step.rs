@@ -1,6 +1,9 @@
 //! The operations of a case, and what must hold of their replies.
 
-use mcpl_conform_fake_servers::Template;
+use mcpl_conform_fake_servers::{
+    Template, Transport,
+    script::{Action, Rule},
+};
 use serde::{Deserialize, Serialize};
 
 use super::is_default;
@@ -12,6 +15,9 @@ use super::is_default;
 pub struct Step {
     /// What happens.
     pub op: Op,
+    /// In a sequence, the name of its connection.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub conn: Option<String>,
     /// The tool of a `call` (`probe` unless given), the method of a `request`, or the event of a
     /// `signal` or `await`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -28,6 +34,18 @@ pub struct Step {
     /// What must hold of the reply.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub holds: Vec<Expectation>,
+    /// In a sequence, how many times running it is asked, or how many dials fail.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub times: Option<u32>,
+    /// In a `together`, when its server answers: the lowest first, and equals in their order.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub turn: u32,
+    /// In a sequence, what its server does in place of the usual answer.
+    #[serde(default, rename = "do", skip_serializing_if = "Vec::is_empty")]
+    pub actions: Vec<Action>,
+    /// The members of a `together`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub together: Vec<Step>,
 }
 
 /// What happens in a step.
@@ -57,6 +75,18 @@ pub enum Op {
     Await,
     /// Time passes, for a host whose retries can't be seen from outside.
     Pause,
+    /// The host shows its user the state of its servers.
+    Status,
+    /// In a sequence, the host closes a connection.
+    Close,
+    /// In a sequence, the host starts several operations before it awaits any.
+    Together,
+    /// In a sequence, a server sends the answers that the host has given up on.
+    Release,
+    /// In a sequence, a server hangs up after a call, and the host dials until it is back.
+    Drop,
+    /// In a sequence, a server refuses the token of a call once, so that the host fetches another.
+    Rotate,
 }
 
 /// How an operation should end.
@@ -123,7 +153,44 @@ impl Step {
             ms: None,
             expect: Outcome::Any,
             holds: Vec::new(),
+            conn: None,
+            times: None,
+            turn: 0,
+            actions: Vec::new(),
+            together: Vec::new(),
         }
+    }
+
+    /// The members of a `together`, or else the step itself.
+    pub fn operations(&self) -> &[Self] {
+        match self.op {
+            Op::Together => &self.together,
+            _ => std::slice::from_ref(self),
+        }
+    }
+
+    /// Whether the host sends one request for it, on a connection that it has.
+    pub fn asks(&self) -> bool {
+        matches!(self.op, Op::List | Op::Call | Op::Request | Op::Rotate)
+    }
+
+    /// Whether the host is to give up before the answer comes.
+    pub fn is_late(&self) -> bool {
+        self.expect == Outcome::Timeout
+    }
+
+    /// The rule by which a server on `transport` plays the step's actions, every time.
+    pub fn rule(&self, transport: Transport) -> Rule {
+        let refuses_upgrade = transport.plain() == Transport::Websocket
+            && matches!(self.actions[..], [Action::Http { .. }, ..]);
+        let on = match self.op {
+            Op::List => "tools/list",
+            Op::Request => self.name(),
+            _ if self.asks() => "tools/call",
+            _ if refuses_upgrade => "dial",
+            _ => "request",
+        };
+        Rule::new(on, self.actions.clone())
     }
 
     /// The step's name, or the tool that every fake server has.

@@ -7,6 +7,7 @@ mod controls;
 mod cuts;
 mod data;
 mod forms;
+mod history;
 mod http;
 mod junk;
 mod labels;
@@ -67,6 +68,7 @@ static SUITES: &[&Suite] = &[
     &client_token::CLIENT_TOKEN,
     &vendors::VENDORS,
     &labels::LABELS,
+    &history::HISTORY,
     &mixed::MIXED,
     &mcpl::words::MCPL_WORDS,
     &mcpl::data::MCPL_DATA,
@@ -86,6 +88,7 @@ static SUITES: &[&Suite] = &[
     &strict::protocol::issuer::ISSUER,
     &strict::protocol::live::LIVE,
     &strict::neighbours::NEIGHBOURS,
+    &strict::company::COMPANY,
     &strict::redactor::REDACTOR,
     &client_token::PASSTHROUGH,
     &strict::sinks::OTHER_SERVER,

@@ -1,6 +1,7 @@
 //! The `strict` profile: kinds of leak from public bug reports that `core` doesn't reach.
 
 pub mod channels;
+pub mod company;
 pub mod headers;
 pub mod long_results;
 pub mod neighbours;
