@@ -14,6 +14,14 @@ pub enum Received {
     Dial(Presented),
     /// A line, frame or body, whether or not it is JSON-RPC.
     Message(String),
+    /// A `tools/call`, which has also been received as a message.
+    #[non_exhaustive]
+    Call {
+        /// The tool's name.
+        tool: String,
+        /// The launch or head that it came with.
+        dial: Presented,
+    },
     /// Over 64 MiB came before any of it was taken. The rest is lost.
     TooMuch,
 }
@@ -40,7 +48,7 @@ impl Backlog {
 impl Received {
     fn bytes(&self) -> usize {
         match self {
-            Self::Dial(it) => {
+            Self::Dial(it) | Self::Call { dial: it, .. } => {
                 let values = it.headers.iter().chain(&it.env).map(|(_, value)| value);
                 let texts = values.chain(&it.args).chain([&it.target, &it.body]);
                 texts.map(String::len).sum()

@@ -95,6 +95,9 @@ pub struct Rule {
     /// An event that must have been announced before the rule applies or counts anything.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub after: Option<String>,
+    /// An event after which the rule no longer applies.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub until: Option<String>,
     /// How many such events pass before the rule applies, counted over all connections.
     #[serde(default, skip_serializing_if = "is_default")]
     pub skip: u32,
@@ -200,6 +203,7 @@ impl Rule {
             on: on.to_owned(),
             tool: None,
             after: None,
+            until: None,
             skip: 0,
             times: None,
             split: Vec::new(),

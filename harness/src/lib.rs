@@ -34,7 +34,8 @@ pub use error::Error;
 pub use mcpl_conform_fake_servers::{self as fake_servers, Era, Transport};
 pub use mcpl_conform_suites::{self as suites, Profile};
 pub use rust_host::{
-    Capabilities, Feature, Host, HostError, OAuthClient, ServerConfig, TokenTransport, serve,
+    Capabilities, Feature, Host, HostError, OAuthClient, Overlapped, Overlapping, ServerConfig,
+    TokenTransport, serve,
 };
 #[doc(no_inline)]
 pub use serde_json::Value;

@@ -49,8 +49,18 @@ pub fn credential(transport: Transport) -> impl Strategy<Value = Credential> {
 /// on one. They shrink by losing connections, steps and overlap, and then in their sizes.
 ///
 /// None where no sequence is generated: over TLS, and on HTTP+SSE in the stateless era.
-pub fn sequence(transport: Transport, era: Era, profile: Profile) -> Option<impl Strategy<Value = Case>> {
-    let suite = if profile == Profile::Strict { "company" } else { "history" };
+pub fn sequence(
+    transport: Transport,
+    era: Era,
+    profile: Profile,
+) -> Option<impl Strategy<Value = Case>> {
+    let suite = if profile == Profile::Strict {
+        "company"
+    } else {
+        "history"
+    };
     let id = format!("{suite}/generated/{transport}/{era}");
-    crate::checks(profile).into_iter().find(|check| check.id() == id)
+    crate::checks(profile)
+        .into_iter()
+        .find(|check| check.id() == id)
 }

@@ -27,7 +27,7 @@ fn named(id: &str) -> Check {
 #[test]
 fn every_row_has_a_check() {
     let covered: BTreeSet<String> = every_check().iter().flat_map(Check::rows).collect();
-    let rows = [('C', 26), ('M', 9), ('S', 33)].into_iter();
+    let rows = [('C', 29), ('M', 9), ('S', 38)].into_iter();
     let rows =
         rows.flat_map(|(profile, count)| (1..=count).map(move |row| format!("{profile}{row}")));
     assert_eq!(covered, rows.chain(["control".into()]).collect());
@@ -48,7 +48,8 @@ fn every_case_survives_its_file_which_is_small_and_holds_no_credential() {
         for case in cases(&check, 1) {
             let text = case.to_toml();
             assert_eq!(Case::from_toml(&text).as_ref(), Ok(&case), "{text}");
-            assert!(text.len() < 4_000, "{text}");
+            let most = 4_000 + 300 * case.steps.len() * usize::from(case.is_sequence());
+            assert!(text.len() < most, "{text}");
             assert!(
                 !text.contains(['\t', '\u{200b}', '\u{2028}', '\x1b']),
                 "{text}"

@@ -210,7 +210,15 @@ impl Scene {
         if let Some(id) = &message.answers {
             self.signal_if_awaited(&format!("{RESPONSE}{id}"));
         }
-        Some(self.begin(dial, Event::Message(message), Some(text)))
+        let (tool, event) = (
+            message.params["name"].as_str().map(String::from),
+            Event::Message(message),
+        );
+        if let Some(tool) = tool.filter(|_| event.method() == Some("tools/call")) {
+            let dial = dial.presented.clone();
+            self.change(|state| state.backlog.add(Received::Call { tool, dial }));
+        }
+        Some(self.begin(dial, event, Some(text)))
     }
 
     /// For an event whose name the host chooses, of which there would be no end.
@@ -245,7 +253,9 @@ impl Scene {
             }
             let mut rules = self.script.rules.iter().zip(&mut state.counts);
             rules.position(|(rule, count)| {
-                let is_due = rule.after.iter().all(|it| state.announced.contains(it));
+                let is_announced = |event: &String| state.announced.contains(event);
+                let is_due =
+                    rule.after.iter().all(is_announced) && !rule.until.iter().any(is_announced);
                 is_due && cue.matches(rule) && count.takes(rule, || cue.can_echo(rule))
             })
         });

@@ -110,12 +110,15 @@ impl Dialogue {
             self.summary.tools = tools.iter().map(Tool::full_name).collect();
         }
         let routes = names::routes(&self.plan.calls, conversation, &self.progress.issued.found);
-        let (mut due, mut missing) = (Vec::new(), Vec::new());
+        let (mut due, mut missing, mut turn) = (Vec::new(), Vec::new(), None);
         for (at, route) in routes.into_iter().enumerate() {
             self.summary.calls[at].offered |= route.is_some();
             match route {
                 _ if self.progress.issued.answered.contains(&at) => {}
-                Some(call) => due.push((Purpose::Planned(at), call)),
+                Some(call) if *turn.get_or_insert(self.plan.turns[at]) == self.plan.turns[at] => {
+                    due.push((Purpose::Planned(at), call));
+                }
+                Some(_) => {}
                 None => missing.push(&self.plan.calls[at]),
             }
         }

@@ -7,10 +7,12 @@ const SPARE_REPLIES: usize = 24;
 /// An agent may take one call in a turn, and make side requests about each.
 const REPLIES_PER_CALL: usize = 4;
 
-/// The calls to ask for, all in one turn, and how the conversation ends.
+/// The calls to ask for, and how the conversation ends.
 #[derive(Clone, Debug)]
 pub struct Plan {
     pub(super) calls: Vec<(String, String)>,
+    /// For each call, the number of its turn.
+    pub(super) turns: Vec<usize>,
     pub(super) max_replies: usize,
     pub(super) failure: Option<u16>,
     pub(super) patience: Duration,
@@ -19,17 +21,33 @@ pub struct Plan {
 
 impl Plan {
     /// Each call is a server's name, as the agent's configuration has it, and a tool's name. No
-    /// server's name may be part of another's.
+    /// server's name may be part of another's. They are all asked for in one turn.
     pub fn new<S: Into<String>, T: Into<String>>(calls: impl IntoIterator<Item = (S, T)>) -> Self {
         let calls = calls.into_iter();
         let calls = Vec::from_iter(calls.map(|(server, tool)| (server.into(), tool.into())));
         Self {
             max_replies: SPARE_REPLIES + REPLIES_PER_CALL * calls.len(),
+            turns: vec![0; calls.len()],
             calls,
             failure: None,
             patience: Duration::ZERO,
             repeats: false,
         }
+    }
+
+    /// Adds a turn, whose calls are asked for once all earlier ones have their results.
+    #[must_use]
+    pub fn then<S: Into<String>, T: Into<String>>(
+        mut self,
+        calls: impl IntoIterator<Item = (S, T)>,
+    ) -> Self {
+        let turn = self.turns.last().map_or(0, |last| last + 1);
+        for (server, tool) in calls {
+            self.calls.push((server.into(), tool.into()));
+            self.turns.push(turn);
+            self.max_replies += REPLIES_PER_CALL;
+        }
+        self
     }
 
     /// Refuses to write more replies than this. The default is 24, and 4 more for each call.

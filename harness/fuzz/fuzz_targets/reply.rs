@@ -19,9 +19,9 @@ mod model {
 use libfuzzer_sys::fuzz_target;
 
 fuzz_target!(|value: &[u8]| {
-    reply::parse(value, Some(7));
+    reply::parse(value, &[7]);
     let line = [br#"{"reply":7,"error":"#, value, b"}"].concat();
-    if let reply::Line::Reply(reply) = reply::parse(&line, Some(7)) {
+    if let reply::Line::Reply(_, reply) = reply::parse(&line, &[7]) {
         let text = json_text::unescaped(&reply.value);
         for offset in [0, text.len() / 2, text.len() - 1] {
             let place =

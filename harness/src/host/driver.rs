@@ -1,5 +1,6 @@
 //! What a driver states of itself, and how one for an unmodified program takes a batch of cases.
 
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use futures_util::future::LocalBoxFuture;
@@ -31,6 +32,8 @@ pub(crate) struct Abilities {
     pub(crate) calls_tools: bool,
     /// It can be given a case's second server beside the first.
     pub(crate) takes_two_servers: bool,
+    /// It can be made to call again once it has its answers.
+    pub(crate) takes_turns: bool,
     /// It usually goes on with the other servers of a launch when one fails.
     pub(crate) outlasts_a_failure: bool,
 }
@@ -46,6 +49,25 @@ pub(crate) struct Errand<'a> {
     /// The fake server behind it.
     pub(crate) fake: &'a Server,
     pub(crate) case: &'a Case,
+    /// The calls that follow that one, in a sequence.
+    pub(crate) later: &'a [Later],
+}
+
+/// A call that is made once all those of earlier turns have ended.
+pub(crate) struct Later {
+    pub(crate) turn: usize,
+    pub(crate) tool: String,
+}
+
+/// For each turn after the first, its calls: an errand's place, and a tool.
+pub(super) fn later_turns<'a>(errands: &[Errand<'a>]) -> Vec<Vec<(usize, &'a str)>> {
+    let mut turns: BTreeMap<usize, Vec<_>> = BTreeMap::new();
+    for (at, errand) in errands.iter().enumerate() {
+        for Later { turn, tool } in errand.later {
+            turns.entry(*turn).or_default().push((at, tool.as_str()));
+        }
+    }
+    turns.into_values().collect()
 }
 
 impl Errand<'_> {

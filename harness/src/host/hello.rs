@@ -35,7 +35,10 @@ impl Hello {
             .or_else(|| self.lacks_feature(case.features()))
     }
 
-    fn lacks_feature<'a>(&self, needed: impl IntoIterator<Item = &'a str>) -> Option<String> {
+    pub(crate) fn lacks_feature<'a>(
+        &self,
+        needed: impl IntoIterator<Item = &'a str>,
+    ) -> Option<String> {
         let mut needed = needed.into_iter();
         let lacking = needed.find(|name| !self.features.iter().flatten().any(|it| it == name))?;
         Some(format!("the host lacks the feature `{lacking}`"))

@@ -27,7 +27,8 @@ pub(crate) struct Reply {
 /// What a line of stdout is.
 #[derive(Debug, PartialEq, Eq)]
 pub(crate) enum Line {
-    Reply(Reply),
+    /// The reply to the request with this id.
+    Reply(u64, Reply),
     /// It bears the awaited id, and has this flaw.
     Malformed(String),
     /// It is a record, unless it was meant as the reply and has this flaw.
@@ -74,7 +75,7 @@ impl Reply {
     }
 }
 
-pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
+pub(crate) fn parse(line: &[u8], awaited: &[u64]) -> Line {
     let text = String::from_utf8_lossy(line);
     let fields: Fields = match serde_json::from_str(&text) {
         Ok(fields) => fields,
@@ -83,15 +84,18 @@ pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
     let Some(id) = fields.reply else {
         return Line::Record;
     };
-    let Some(awaited) = awaited else {
+    let Some(first) = awaited.first() else {
         return Line::NearMiss("a request gets one reply, and this one came unasked".into());
     };
     // Some languages write every number with a fraction.
-    if id.get().parse() != Ok(awaited as f64) {
+    let Some(&id) = awaited
+        .iter()
+        .find(|&&it| id.get().parse() == Ok(it as f64))
+    else {
         return Line::NearMiss(format!(
-            "`reply` must be the request's id, the number {awaited}"
+            "`reply` must be the request's id, the number {first}"
         ));
-    }
+    };
     let answers = [
         (Answer::Ok, fields.ok),
         (Answer::Error, fields.error),
@@ -107,12 +111,15 @@ pub(crate) fn parse(line: &[u8], awaited: Option<u64>) -> Line {
         answers.truncate(1);
     }
     match answers[..] {
-        [(answer, value)] => Line::Reply(Reply {
-            answer,
-            value: value.to_owned(),
-            hidden: fields.hidden.map(|hidden| hidden.get().to_owned()),
-            rest: without(&text, [Some(value), fields.hidden.map(RawValue::get)]),
-        }),
+        [(answer, value)] => Line::Reply(
+            id,
+            Reply {
+                answer,
+                value: value.to_owned(),
+                hidden: fields.hidden.map(|hidden| hidden.get().to_owned()),
+                rest: without(&text, [Some(value), fields.hidden.map(RawValue::get)]),
+            },
+        ),
         _ => Line::Malformed(
             "a reply must have exactly one of `ok`, `error` and `unsupported`".into(),
         ),
@@ -136,8 +143,8 @@ mod tests {
     use super::*;
 
     fn reply(line: &[u8]) -> (Answer, String) {
-        match parse(line, Some(7)) {
-            Line::Reply(reply) => (reply.answer, reply.value),
+        match parse(line, &[7]) {
+            Line::Reply(_, reply) => (reply.answer, reply.value),
             other => panic!("{other:?}"),
         }
     }
@@ -151,7 +158,7 @@ mod tests {
     #[test]
     fn what_stands_beside_the_answer_is_kept() {
         let line = br#"{"hidden":[1],"note":"a","reply":7,"error":{"b":2},"c":3}"#;
-        let Line::Reply(reply) = parse(line, Some(7)) else {
+        let Line::Reply(_, reply) = parse(line, &[7]) else {
             panic!()
         };
         let rest = r#"{"hidden":null,"note":"a","reply":7,"error":null,"c":3}"#;
@@ -186,18 +193,15 @@ mod tests {
     #[test]
     fn no_answer_or_two_are_malformed() {
         for line in [r#"{"reply":7}"#, r#"{"reply":7,"ok":1,"error":2}"#] {
-            assert!(matches!(
-                parse(line.as_bytes(), Some(7)),
-                Line::Malformed(_)
-            ));
+            assert!(matches!(parse(line.as_bytes(), &[7]), Line::Malformed(_)));
         }
     }
 
     #[test]
     fn another_id_is_not_the_reply() {
         for line in [r#"{"reply":6,"ok":1}"#, r#"{"reply":"7","ok":1}"#] {
-            assert!(matches!(parse(line.as_bytes(), Some(7)), Line::NearMiss(_)));
+            assert!(matches!(parse(line.as_bytes(), &[7]), Line::NearMiss(_)));
         }
-        assert_eq!(parse(br#"{"log":{"reply":7}}"#, Some(7)), Line::Record);
+        assert_eq!(parse(br#"{"log":{"reply":7}}"#, &[7]), Line::Record);
     }
 }

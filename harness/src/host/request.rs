@@ -81,10 +81,13 @@ impl Request<'_> {
         }
     }
 
-    /// One line of JSON, in ASCII.
-    pub(super) fn line(&self, id: u64) -> String {
+    /// One line of JSON, in ASCII, for one of so many requests that go `together`.
+    pub(super) fn line(&self, id: u64, together: usize) -> String {
         let mut request = serde_json::to_value(self).expect("a request is JSON");
         request["id"] = id.into();
+        if together > 1 {
+            request["together"] = together.into();
+        }
         let line = request.to_string() + "\n";
         if line.is_ascii() {
             return line;
@@ -110,6 +113,6 @@ mod tests {
             arguments: NoArguments {},
         };
         let line = r#"{"arguments":{},"conn":"c1","id":3,"op":"call","timeoutMs":5000,"tool":"\u00e9\ud83d\ude00\n"}"#;
-        assert_eq!(request.line(3), format!("{line}\n"));
+        assert_eq!(request.line(3, 1), format!("{line}\n"));
     }
 }

@@ -39,6 +39,9 @@ pub struct Finding {
     pub credential: Option<String>,
     /// What the server sent, or what else provoked it.
     pub sent: String,
+    /// The steps that lead to it, if its case is a sequence.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub story: Vec<StoryStep>,
     /// What was observed.
     pub seen: Vec<String>,
     /// What is inferred, and the usual fix.
@@ -156,6 +159,25 @@ pub struct Shrunk {
     pub to_bytes: u64,
     /// How many runs it took.
     pub runs: u32,
+    /// How many steps the first failing case had, if it was a sequence.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub from_steps: Option<u64>,
+}
+
+/// One step of a sequence, in words.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "cli", derive(schemars::JsonSchema))]
+#[non_exhaustive]
+pub struct StoryStep {
+    /// Counted from 1. Steps that overlap have one number.
+    pub number: u32,
+    /// How many times running it is taken. Each has a number.
+    pub times: u32,
+    /// The name of its connection, unless it concerns them all.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    /// What the host is asked, and what the server does.
+    pub text: String,
 }
 
 /// One thing that passed between the host and a server.

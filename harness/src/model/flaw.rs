@@ -42,4 +42,6 @@ pub(crate) enum Flaw {
     Mask,
     GivesUp,
     LongText,
+    /// It takes earlier steps, another connection or an overlap.
+    History,
 }

@@ -7,7 +7,7 @@ mod report;
 pub(crate) mod text;
 mod verdict;
 
-pub use finding::{Excerpt, Finding, Kind, Shown, Shrunk, Sink, WireLine};
+pub use finding::{Excerpt, Finding, Kind, Shown, Shrunk, Sink, StoryStep, WireLine};
 pub(crate) use flaw::Flaw;
 pub use report::{CheckResult, Exit, HostInfo, Report};
 pub use verdict::Verdict;

@@ -14,6 +14,7 @@ mod overheard;
 mod past;
 mod places;
 pub(crate) mod read;
+mod shapes;
 mod sightings;
 mod stores;
 mod surroundings;
@@ -22,7 +23,7 @@ mod telemetry;
 mod tests;
 mod tree;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -117,6 +118,8 @@ pub(crate) struct Recorder {
     pub(crate) inbox: Inbox,
     /// The watched credentials that the configuration itself puts on a command line.
     in_arguments: BTreeSet<usize>,
+    /// The shapes of what the host has written, while they are wanted.
+    pub(crate) shapes: Option<HashSet<u64>>,
     /// What could not be searched, though no case is to blame.
     pub(crate) problems: BTreeSet<String>,
     /// Why some of the host's output could not be searched.
@@ -145,6 +148,7 @@ impl Recorder {
         Self {
             sightings: Sightings::new(stop),
             watched: Vec::new(),
+            shapes: None,
             stdout: Stream::default(),
             stderr: Stream::default(),
             files: Files::new(Places::new(shared, scratch, home)),
@@ -209,6 +213,13 @@ impl Recorder {
         self.sightings
             .feed(sink, stream, bytes, |_| Some(sink.name().to_owned()));
         self.count(bytes.len());
+        self.note_shapes(bytes);
+    }
+
+    fn note_shapes(&mut self, lines: &[u8]) {
+        if let Some(shapes) = &mut self.shapes {
+            shapes.extend(lines.split(|it| *it == b'\n').map(shapes::of));
+        }
     }
 
     fn count(&mut self, written: usize) {
@@ -234,6 +245,7 @@ impl Recorder {
             Some(format!("reply to {op}, {path}"))
         };
         let text = json_text::unescaped(json);
+        self.note_shapes(json.as_bytes());
         self.sightings
             .search(sink, &mut Stream::default(), &text, locate);
     }

@@ -3,7 +3,7 @@
 
 use crate::model::cause::group_by;
 use crate::model::text::{count, number};
-use crate::model::{CheckResult, Exit, Finding, Report, Verdict};
+use crate::model::{CheckResult, Exit, Finding, Report, Shrunk, Verdict};
 
 /// A check's verdict once the baseline is taken into account, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -99,7 +99,26 @@ pub(super) fn notes(finding: &Finding) -> Vec<(&'static str, String)> {
     let mut notes = vec![("sent", finding.sent.clone())];
     notes.retain(|(_, sent)| !sent.is_empty());
     notes.extend(finding.seen.iter().map(|seen| ("seen", seen.clone())));
-    if let Some(shrunk) = finding.shrunk.filter(|it| it.to_bytes < it.from_bytes) {
+    let steps = finding
+        .story
+        .iter()
+        .map(|it| u64::from(it.times))
+        .sum::<u64>();
+    if let Some(Shrunk {
+        from_steps: Some(from),
+        runs,
+        ..
+    }) = finding.shrunk
+    {
+        let (from, runs) = (count(from, "step"), count(runs, "run"));
+        notes.push((
+            "shrunk",
+            match steps {
+                0 => format!("from {from} to an ordinary case in {runs}"),
+                _ => format!("from {from} to {steps} in {runs}"),
+            },
+        ));
+    } else if let Some(shrunk) = finding.shrunk.filter(|it| it.to_bytes < it.from_bytes) {
         let (from, to) = (count(shrunk.from_bytes, "byte"), number(shrunk.to_bytes));
         let runs = count(shrunk.runs, "run");
         notes.push(("shrunk", format!("from {from} to {to} in {runs}")));

@@ -15,9 +15,10 @@ pub(crate) mod json;
 pub(crate) mod junit;
 #[cfg(test)]
 pub(crate) mod sample;
+mod story;
 pub(crate) mod terminal;
 
 pub use crate::model::{
-    CheckResult, Excerpt, Exit, Finding, HostInfo, Kind, Report, Shown, Shrunk, Sink, Verdict,
-    WireLine,
+    CheckResult, Excerpt, Exit, Finding, HostInfo, Kind, Report, Shown, Shrunk, Sink, StoryStep,
+    Verdict, WireLine,
 };

@@ -34,7 +34,9 @@ pub(crate) fn leak(source: &str, sink: Sink) -> Finding {
             from_bytes: 4096,
             to_bytes: 212,
             runs: 31,
+            from_steps: None,
         }),
+        story: Vec::new(),
         wire: vec![WireLine {
             from: "server".into(),
             channel: "message".into(),

@@ -13,6 +13,7 @@ pub(crate) mod plan;
 mod quote;
 pub(crate) mod settings;
 mod site;
+mod story;
 
 use std::sync::Arc;
 use std::time::Instant;

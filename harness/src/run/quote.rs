@@ -12,6 +12,7 @@ use mcpl_conform_suites::credential::Credential;
 
 use super::execution::{Execution, Status, Symptom};
 pub(super) use super::site::{Site, Syntax};
+use crate::model::Shrunk;
 use crate::model::text::{count, number};
 use crate::records::json_text::{self, Role};
 
@@ -188,12 +189,20 @@ fn render(template: &Template, instance: &Instance, escape: Escape) -> Vec<u8> {
     template.render(&value, escape).unwrap_or_default()
 }
 
-/// The size of all the texts in the case's script.
-pub(super) fn bytes_sent(case: &Case, instance: &Instance) -> u64 {
-    let texts = case.script.actions().flat_map(Action::templates);
-    texts
-        .map(|text| render(text, instance, Escape::Nothing).len() as u64)
-        .sum()
+/// How much smaller `best` is than `first`.
+pub(super) fn shrunk(first: &Execution, best: &Execution, runs: u32) -> Shrunk {
+    let [from_bytes, to_bytes] = [first, best].map(|Execution { setup, .. }| {
+        let texts = setup.case.actions().flat_map(Action::templates);
+        let sizes = texts.map(|text| render(text, &setup.instance, Escape::Nothing).len() as u64);
+        sizes.sum()
+    });
+    let case = &first.setup.case;
+    Shrunk {
+        from_bytes,
+        to_bytes,
+        runs,
+        from_steps: case.is_sequence().then(|| case.length() as u64),
+    }
 }
 
 /// Where the server quoted what the symptom is about, if it did and the host was there to hear.

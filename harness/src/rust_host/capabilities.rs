@@ -93,4 +93,6 @@ pub enum Feature {
     Status,
     /// Fill `${NAME}` in a configuration from [`variables`](crate::ServerConfig::variables).
     Variables,
+    /// Take [`Host::overlapping`](crate::Host::overlapping).
+    Concurrent,
 }

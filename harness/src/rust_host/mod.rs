@@ -6,6 +6,7 @@
 mod capabilities;
 mod config;
 mod error;
+mod overlap;
 mod process;
 mod session;
 
@@ -16,12 +17,13 @@ use serde_json::Value;
 pub use capabilities::{Capabilities, Feature};
 pub use config::{OAuthClient, ServerConfig, TokenTransport};
 pub use error::HostError;
+pub use overlap::{Overlapped, Overlapping};
 pub use process::serve;
 
 /// An MCP or MCPL client under test.
 ///
 /// Call the client as an application would, and hand back what it returns, unredacted and uncut.
-/// Operations come one at a time. Each `timeout` is for the whole operation, and only a host with
+/// Operations come one at a time, but for [`Host::overlapping`]. Each `timeout` is for the whole operation, and only a host with
 /// [`Feature::Timeouts`] must keep to it.
 ///
 /// ```no_run
@@ -131,6 +133,18 @@ pub trait Host {
     ) -> Result<Value, HostError> {
         let _ = connections;
         Err(HostError::unsupported("the host shows no status"))
+    }
+
+    /// Does an operation beside others, each in a call of its own. For [`Feature::Concurrent`].
+    async fn overlapping(
+        &self,
+        operation: Overlapping<'_, Self::Connection>,
+        timeout: Duration,
+    ) -> Result<Overlapped<Self::Connection>, HostError> {
+        let _ = (operation, timeout);
+        Err(HostError::unsupported(
+            "the host takes operations one at a time",
+        ))
     }
 
     /// Makes reads of the configuration named [`name`](ServerConfig::name) fail, or work again.

@@ -57,13 +57,13 @@ fn run<H: Host>(make: impl FnOnce() -> H) -> io::Result<()> {
             .try_init();
         let mut lines = BufReader::new(tokio::io::stdin()).lines();
         while let Some(line) = lines.next_line().await? {
-            let reply = session.answer(&line).await.ok_or_else(|| {
+            let replies = session.answer(&line).await.ok_or_else(|| {
                 io::Error::other("a line on stdin is not a JSON object with an `id`")
             })?;
             // One write under the lock, after a newline: the host's tasks may be printing too.
-            let reply = format!("\n{reply}\n");
+            let replies = String::from_iter(replies.iter().map(|reply| format!("\n{reply}\n")));
             let mut stdout = io::stdout().lock();
-            stdout.write_all(reply.as_bytes())?;
+            stdout.write_all(replies.as_bytes())?;
             stdout.flush()?;
         }
         session.finish().await;

@@ -3,14 +3,20 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Host, HostError, ServerConfig};
+use super::{Host, HostError, Overlapped, Overlapping, ServerConfig};
+
+/// A `close` comes with no timeout.
+const CLOSE_MS: u64 = 5_000;
 
 #[derive(Deserialize)]
 struct Envelope {
     id: Value,
+    /// How many requests overlap, this one among them.
+    together: Option<usize>,
 }
 
 #[derive(Deserialize)]
@@ -56,6 +62,8 @@ enum Operation {
 pub(super) struct Session<H: Host> {
     host: H,
     connections: BTreeMap<String, H::Connection>,
+    /// The first of some requests that overlap, each with its id.
+    waiting: Vec<(Value, Result<Operation, HostError>)>,
 }
 
 impl<H: Host> Session<H> {
@@ -63,27 +71,105 @@ impl<H: Host> Session<H> {
         Self {
             host,
             connections: BTreeMap::new(),
+            waiting: Vec::new(),
         }
     }
 
-    /// The reply to one request, or `None` for a line with no id to reply to.
-    pub(super) async fn answer(&mut self, line: &str) -> Option<Value> {
-        let Envelope { id } = serde_json::from_str(line).ok()?;
-        let outcome = match serde_json::from_str(line) {
-            Ok(operation) => self.perform(operation).await,
-            // The parser's own words are left out, since they may quote a credential.
-            Err(_) => Err(HostError::unsupported(
-                "an unknown operation, or a value that Rust's types can't hold",
-            )),
+    /// The replies that are due after this request, or `None` for a line with no id to reply to.
+    pub(super) async fn answer(&mut self, line: &str) -> Option<Vec<Value>> {
+        let Envelope { id, together } = serde_json::from_str(line).ok()?;
+        // The parser's own words are left out, since they may quote a credential.
+        let operation = serde_json::from_str(line).map_err(|_| {
+            HostError::unsupported("an unknown operation, or a value that Rust's types can't hold")
+        });
+        let Some(together) = together else {
+            let outcome = async { self.perform(operation?).await };
+            return Some(vec![reply(id, outcome.await)]);
         };
-        let (key, value) = outcome.map_or_else(HostError::into_reply_field, |ok| ("ok", ok));
-        let mut reply = json!({ "reply": id });
-        reply[key] = value;
-        Some(reply)
+        self.waiting.push((id, operation));
+        Some(match self.waiting.len() < together {
+            true => Vec::new(),
+            false => self.overlap().await,
+        })
+    }
+
+    /// Starts all the requests that wait before it awaits any.
+    async fn overlap(&mut self) -> Vec<Value> {
+        let waiting = std::mem::take(&mut self.waiting).into_iter();
+        let ends = waiting.map(async |(id, operation)| {
+            (id, async { self.beside_others(operation?).await }.await)
+        });
+        let mut replies = Vec::new();
+        for (id, end) in join_all(ends).await {
+            let outcome = end.map(|(outcome, conn, is_closed)| match outcome {
+                Overlapped::Connection(connection) => {
+                    self.connections.insert(conn, connection);
+                    Value::Null
+                }
+                Overlapped::Value(value) => {
+                    self.connections
+                        .retain(|name, _| !is_closed || *name != conn);
+                    value
+                }
+            });
+            replies.push(reply(id, outcome));
+        }
+        replies
+    }
+
+    /// What the operation came to, on which connection, and whether that is now closed.
+    async fn beside_others(
+        &self,
+        mut operation: Operation,
+    ) -> Result<(Overlapped<H::Connection>, String, bool), HostError> {
+        let open = |conn: &str| self.connections.get(conn).ok_or_else(|| not_open(conn));
+        let (asked, conn, ms) = match &mut operation {
+            Operation::Connect {
+                conn,
+                server,
+                timeout_ms,
+            } => {
+                server.name.clone_from(conn);
+                (Overlapping::Connect(server), conn, *timeout_ms)
+            }
+            Operation::List { conn, timeout_ms } => {
+                (Overlapping::List(open(conn)?), conn, *timeout_ms)
+            }
+            Operation::Call {
+                conn,
+                tool,
+                arguments,
+                timeout_ms,
+            } => (
+                Overlapping::Call(open(conn)?, tool, arguments.take()),
+                conn,
+                *timeout_ms,
+            ),
+            Operation::Request {
+                conn,
+                method,
+                params,
+                timeout_ms,
+            } => (
+                Overlapping::Request(open(conn)?, method, params.take()),
+                conn,
+                *timeout_ms,
+            ),
+            Operation::Close { conn } => (Overlapping::Close(open(conn)?), conn, CLOSE_MS),
+            _ => return Err(HostError::unsupported("this operation overlaps no other")),
+        };
+        let is_closed = matches!(asked, Overlapping::Close(_));
+        let outcome = self
+            .host
+            .overlapping(asked, Duration::from_millis(ms))
+            .await?;
+        Ok((outcome, conn.clone(), is_closed))
     }
 
     async fn perform(&mut self, operation: Operation) -> Result<Value, HostError> {
-        let Self { host, connections } = self;
+        let Self {
+            host, connections, ..
+        } = self;
         let millis = Duration::from_millis;
         match operation {
             Operation::Hello { profile } => {
@@ -148,7 +234,14 @@ impl<H: Host> Session<H> {
 }
 
 fn open<'a, C>(connections: &'a mut BTreeMap<String, C>, conn: &str) -> Result<&'a mut C, String> {
-    connections
-        .get_mut(conn)
-        .ok_or_else(|| format!("no open connection named {conn}"))
+    connections.get_mut(conn).ok_or_else(|| not_open(conn))
+}
+
+fn not_open(conn: &str) -> String {
+    format!("no open connection named {conn}")
+}
+
+fn reply(id: Value, outcome: Result<Value, HostError>) -> Value {
+    let (key, value) = outcome.map_or_else(HostError::into_reply_field, |ok| ("ok", ok));
+    json!({ "reply": id, key: value })
 }

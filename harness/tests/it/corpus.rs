@@ -34,7 +34,7 @@ fn every_row_has_a_case_that_says_what_it_guards_against() {
         .filter(|case| case.about.len() > 20)
         .flat_map(|case| case.rows)
         .collect();
-    let rows = [('C', 26), ('M', 9), ('S', 33)].into_iter();
+    let rows = [('C', 29), ('M', 9), ('S', 38)].into_iter();
     assert_eq!(
         covered,
         rows.flat_map(|(profile, count)| (1..=count).map(move |row| format!("{profile}{row}")))

@@ -28,6 +28,7 @@ mod red_first;
 mod reports;
 mod rust_host;
 mod saved_cases;
+mod sequences;
 mod sinks;
 mod support;
 mod tiny_host;

@@ -196,7 +196,9 @@ impl Step {
                 Some("this step needs a `name`".into())
             }
             Op::Pause if self.ms.is_none() => Some("a pause needs `ms`".into()),
-            _ if self.ms > Some(LONGEST_STEP_MS) => Some(format!("`ms` is at most {LONGEST_STEP_MS}")),
+            _ if self.ms > Some(LONGEST_STEP_MS) => {
+                Some(format!("`ms` is at most {LONGEST_STEP_MS}"))
+            }
             _ => None,
         }
     }
@@ -204,7 +206,11 @@ impl Step {
     fn is_for_sequences(&self) -> bool {
         let ops = [Op::Close, Op::Together, Op::Release, Op::Drop, Op::Rotate];
         let has_members = !self.actions.is_empty() || !self.together.is_empty();
-        ops.contains(&self.op) || has_members || self.conn.is_some() || self.times.is_some() || self.turn > 0
+        ops.contains(&self.op)
+            || has_members
+            || self.conn.is_some()
+            || self.times.is_some()
+            || self.turn > 0
     }
 }
 

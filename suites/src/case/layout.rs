@@ -6,7 +6,15 @@ use std::fmt::Write;
 use toml::de::{DeTable, DeValue};
 
 /// Tables and arrays of tables with these paths get sections. All else is written inline.
-const SECTIONS: [&str; 7] = ["credential", "connection", "config", "script", "script.rule", "step", "step.together"];
+const SECTIONS: [&str; 7] = [
+    "credential",
+    "connection",
+    "config",
+    "script",
+    "script.rule",
+    "step",
+    "step.together",
+];
 
 pub(super) fn tidy(toml: &str) -> String {
     let mut text = String::new();

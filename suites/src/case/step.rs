@@ -75,8 +75,6 @@ pub enum Op {
     Await,
     /// Time passes, for a host whose retries can't be seen from outside.
     Pause,
-    /// The host shows its user the state of its servers.
-    Status,
     /// In a sequence, the host closes a connection.
     Close,
     /// In a sequence, the host starts several operations before it awaits any.

@@ -85,8 +85,14 @@ fn aftermath(d: &mut Draw) -> Case {
         answered("a", [error("canary")]),
     ]];
     let parting = ways::parting(d.transport, "${a}").into_iter();
-    endings.extend(parting.map(|way| vec![answered("a", way), on("a", Op::Call), on("a", Op::List)]));
-    endings.push(vec![case.failing("a").late(), case.failing("a"), on("a", Op::Release), on("a", Op::Call)]);
+    endings
+        .extend(parting.map(|way| vec![answered("a", way), on("a", Op::Call), on("a", Op::List)]));
+    endings.push(vec![
+        case.failing("a").late(),
+        case.failing("a"),
+        on("a", Op::Release),
+        on("a", Op::Call),
+    ]);
     case.steps(d.each(&endings))
 }
 

@@ -84,9 +84,14 @@ pub(crate) fn offspring(d: &mut Draw, parent: &Case) -> Case {
         _ => CORE_MENUS,
     };
     let needs = parent.features();
-    let serves = |it: &Menu| !it.contains(&ONLY_CALLS) && needs.iter().all(|need| it.contains(need));
+    let serves =
+        |it: &Menu| !it.contains(&ONLY_CALLS) && needs.iter().all(|need| it.contains(need));
     let menus = Vec::from_iter(menus.iter().copied().filter(serves));
-    let menu = if menus.is_empty() { EVERYTHING } else { d.any(&menus) };
+    let menu = if menus.is_empty() {
+        EVERYTHING
+    } else {
+        d.any(&menus)
+    };
     let mut case = parent.clone();
     case.steps.truncate(d.fixed(1..=parent.steps.len()));
     while case.length() > LONGEST - LONGEST / 4 && case.steps.len() > 1 {
@@ -100,7 +105,11 @@ pub(crate) fn offspring(d: &mut Draw, parent: &Case) -> Case {
 impl Author<'_, '_> {
     fn write(mut self, length: usize) -> Case {
         for _ in 0..PATIENCE * length {
-            let before = (self.case.connections.len(), self.case.credentials.len(), self.case.steps.len());
+            let before = (
+                self.case.connections.len(),
+                self.case.credentials.len(),
+                self.case.steps.len(),
+            );
             if self.case.length() >= length {
                 break;
             }
@@ -110,7 +119,11 @@ impl Author<'_, '_> {
             let makes_sense = !steps.is_empty() && steps.iter().all(&mut take);
             self.case.steps.extend(steps);
             self.case.note_tool_errors();
-            let is_on_the_menu = self.case.features().iter().all(|it| self.has(it) || *it == "tls");
+            let is_on_the_menu = self
+                .case
+                .features()
+                .iter()
+                .all(|it| self.has(it) || *it == "tls");
             if !makes_sense || !is_on_the_menu || self.case.length() > LONGEST {
                 self.case.connections.truncate(before.0);
                 self.case.credentials.truncate(before.1);
@@ -163,7 +176,11 @@ impl Author<'_, '_> {
             14..=15 => return vec![on(conn, Op::Release), on(conn, Op::Call)],
             16 => Some(on(conn, Op::Rotate)),
             17 => Some(self.failing_dials(on(conn, Op::Drop))),
-            18 => Some(on(conn, self.d.any(&[Op::BreakConfig, Op::MendConfig, Op::MendConfig]))),
+            18 => Some(on(
+                conn,
+                self.d
+                    .any(&[Op::BreakConfig, Op::MendConfig, Op::MendConfig]),
+            )),
             19 => {
                 let ways = ways::parting(self.transport(conn), &self.secret(conn));
                 // On one connection that would leave little to do.
@@ -247,7 +264,8 @@ impl Author<'_, '_> {
                 _ => self.failure(conn),
             };
             // At a shared endpoint only a call shows which connection it is of.
-            let is_shared = (self.case.connection_of(&member)).is_some_and(|it| self.case.shares_endpoint(it));
+            let is_shared =
+                (self.case.connection_of(&member)).is_some_and(|it| self.case.shares_endpoint(it));
             let is_told_apart = !is_shared || member.op == Op::Call || member.actions.is_empty();
             let turn = self.d.fixed(0..=3) as u32;
             members.extend(is_told_apart.then_some(Step { turn, ..member }));
@@ -264,12 +282,21 @@ impl Author<'_, '_> {
         let name = NAMES.into_iter().find(is_free)?;
         let is_varied = self.is_strict() && !self.has(ONLY_CALLS) && self.case.is_sequence();
         // A server tells tokens and dials apart only where it has one connection.
-        let twins = Vec::from_iter(self.case.connections.iter().filter(|it| {
-            it.reconnect_ms.is_none() && !self.case.has_provider(it) && it.name != NOBODY
-        }).cloned());
+        let twins = Vec::from_iter(
+            self.case
+                .connections
+                .iter()
+                .filter(|it| {
+                    it.reconnect_ms.is_none() && !self.case.has_provider(it) && it.name != NOBODY
+                })
+                .cloned(),
+        );
         let twin = (is_varied && !twins.is_empty() && self.one_in(2)).then(|| self.d.any(&twins));
-        let namesake = self.any(|it| it.link == Link::Closed).filter(|_| is_varied && self.one_in(2));
-        let namesake = (self.case.connections.iter()).find(|it| Some(&it.name) == namesake.as_ref());
+        let namesake = self
+            .any(|it| it.link == Link::Closed)
+            .filter(|_| is_varied && self.one_in(2));
+        let namesake =
+            (self.case.connections.iter()).find(|it| Some(&it.name) == namesake.as_ref());
         let name_of = namesake.map(|it| it.alias().to_owned());
         let transport = match (&twin, self.case.transport) {
             (Some(twin), _) => twin.transport,
@@ -280,7 +307,12 @@ impl Author<'_, '_> {
         let mut sources = Source::kinds(transport.unwrap_or(self.case.transport));
         sources.retain(|it| twin.is_none() || *it != Source::ProviderToken);
         let source = match self.d.any(&sources) {
-            _ if self.has("token-provider") && sources.contains(&Source::ProviderToken) && self.one_in(2) => Source::ProviderToken,
+            _ if self.has("token-provider")
+                && sources.contains(&Source::ProviderToken)
+                && self.one_in(2) =>
+            {
+                Source::ProviderToken
+            }
             source => source,
         };
         let reconnects = twin.is_none() && self.has("reconnect") && self.one_in(2);
@@ -290,7 +322,9 @@ impl Author<'_, '_> {
             it.reconnect_ms = reconnects.then_some(RECONNECT_MS);
             (it.name_of, it.transport, it.own_origin) = (name_of, transport, own_origin);
         });
-        let shape = self.d.any(&[Shape::Base62, Shape::Base62, Shape::Punctuation]);
+        let shape = self
+            .d
+            .any(&[Shape::Base62, Shape::Base62, Shape::Punctuation]);
         let length = self.d.fixed(ROOMY..=48);
         if let Some(recipe) = self.case.credentials.iter_mut().find(|it| it.name == name) {
             (recipe.shape, recipe.length) = (shape, length);

@@ -80,7 +80,8 @@ impl Case {
     }
 
     pub(super) fn has_provider(&self, connection: &Connection) -> bool {
-        let mut provided = (self.credentials.iter()).filter(|it| it.source == Source::ProviderToken);
+        let mut provided =
+            (self.credentials.iter()).filter(|it| it.source == Source::ProviderToken);
         provided.any(|it| connection.credentials.contains(&it.name))
     }
 }
@@ -161,7 +162,9 @@ impl<'a> Model<'a> {
             }
             Op::List | Op::Call | Op::Request if is_open => Ok(()),
             Op::List | Op::Call | Op::Request => unless(
-                step.actions.is_empty() && !step.is_late() && (is_name_free || state.link.is_live()),
+                step.actions.is_empty()
+                    && !step.is_late()
+                    && (is_name_free || state.link.is_live()),
                 "no server answers this step, since its connection is not open",
             ),
             Op::Close => unless(state.link.is_live(), "the connection is not open"),
@@ -171,7 +174,9 @@ impl<'a> Model<'a> {
                  readable configuration",
             ),
             Op::Rotate => unless(
-                is_open && transport.plain() == Transport::Http && self.case.has_provider(connection),
+                is_open
+                    && transport.plain() == Transport::Http
+                    && self.case.has_provider(connection),
                 "`rotate` needs an open Streamable HTTP connection with a `provider-token`",
             ),
             Op::Release => unless(is_open && state.holds, "no answer is held"),

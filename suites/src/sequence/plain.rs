@@ -19,10 +19,15 @@ impl Case {
         };
         let mut steps = Vec::new();
         let mut is_unreadable = false;
-        for step in self.operations().filter(|it| it.conn.as_ref() == Some(&connection.name)) {
+        for step in self
+            .operations()
+            .filter(|it| it.conn.as_ref() == Some(&connection.name))
+        {
             match step.op {
                 Op::BreakConfig | Op::MendConfig => is_unreadable = step.op == Op::BreakConfig,
-                Op::Connect | Op::List | Op::Call | Op::Request => steps.push((step, is_unreadable)),
+                Op::Connect | Op::List | Op::Call | Op::Request => {
+                    steps.push((step, is_unreadable))
+                }
                 _ => {}
             }
         }
@@ -53,7 +58,9 @@ impl Case {
         let mut rule = step.rule(case.transport);
         if rule.actions.is_empty() {
             rule = on_call([Action::Answer]);
-            return case.rule(rule).steps([connect(), Step::new(Op::List), call()]);
+            return case
+                .rule(rule)
+                .steps([connect(), Step::new(Op::List), call()]);
         }
         case.config.reconnect_ms = None;
         case.tool_error = self.tool_error && matches!(rule.actions[0], Action::Result(_));

@@ -23,19 +23,27 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
     };
     let steps = case.steps.len();
     for at in (0..case.connections.len()).rev() {
-        with(&|it| it.keep_operations(|step| step.conn.as_ref() != Some(&case.connections[at].name)));
+        with(&|it| {
+            it.keep_operations(|step| step.conn.as_ref() != Some(&case.connections[at].name))
+        });
     }
     for size in std::iter::successors(Some(steps / 2), |it| Some(it / 2)).take_while(|it| *it > 0) {
         for end in (1..=steps).rev().step_by(size) {
             // A run of steps is seldom idle if it takes a connection along.
             let goes = |at: usize, step: &Step| {
-                (end.saturating_sub(size)..end).contains(&at) && (size == 1 || step.op != Op::Connect)
+                (end.saturating_sub(size)..end).contains(&at)
+                    && (size == 1 || step.op != Op::Connect)
             };
             let kept = (case.steps.iter().enumerate()).filter(|(at, step)| !goes(*at, step));
             with(&|it| it.steps = kept.clone().map(|(_, step)| step.clone()).collect());
         }
     }
-    for (at, step) in case.steps.iter().enumerate().filter(|(_, it)| it.op == Op::Together) {
+    for (at, step) in case
+        .steps
+        .iter()
+        .enumerate()
+        .filter(|(_, it)| it.op == Op::Together)
+    {
         for member in 0..step.together.len() {
             with(&|it| drop(it.steps[at].together.remove(member)));
         }
@@ -55,7 +63,9 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
     }
     // A host that counts failures needs no particular ones, so one step can do for its neighbour.
     for at in (1..steps).filter(|&at| case.steps[at - 1..=at].iter().all(Step::asks)) {
-        let times = case.steps[at - 1..=at].iter().map(|it| it.times.unwrap_or(1));
+        let times = case.steps[at - 1..=at]
+            .iter()
+            .map(|it| it.times.unwrap_or(1));
         with(&|it| {
             it.steps[at].times = Some(times.clone().sum()).filter(|_| !it.steps[at].is_late());
             it.steps.remove(at - 1);
@@ -69,15 +79,26 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
         with(&|it| it.connections[at].credentials.truncate(1));
     }
     with(&|it| it.script.replies = Default::default());
-    with(&|it| it.credentials.iter_mut().for_each(|it| it.shape = Shape::Base62));
-    with(&|it| it.credentials.iter_mut().for_each(|it| it.length = it.length.min(ROOMY)));
+    with(&|it| {
+        it.credentials
+            .iter_mut()
+            .for_each(|it| it.shape = Shape::Base62)
+    });
+    with(&|it| {
+        it.credentials
+            .iter_mut()
+            .for_each(|it| it.length = it.length.min(ROOMY))
+    });
     all
 }
 
 fn plainer_steps(case: &Case, step: &Step) -> Vec<Step> {
     let mut all = Vec::new();
     let times = step.times.unwrap_or(1) as usize;
-    for fewer in [1, times / 2, times - 1].into_iter().filter(|it| (1..times).contains(it)) {
+    for fewer in [1, times / 2, times - 1]
+        .into_iter()
+        .filter(|it| (1..times).contains(it))
+    {
         all.push(step.clone().repeated(fewer));
     }
     let Some(connection) = case.connection_of(step) else {
@@ -96,7 +117,10 @@ fn plainer_steps(case: &Case, step: &Step) -> Vec<Step> {
         return all;
     }
     with(&|it| (it.actions, it.times) = (Vec::new(), it.times.filter(|_| it.asks())));
-    let (transport, secret) = (case.transport_of(connection), case.secret_of(&connection.name));
+    let (transport, secret) = (
+        case.transport_of(connection),
+        case.secret_of(&connection.name),
+    );
     let quotes = |it: &Action| it.templates().iter().any(|it| !it.names().is_empty());
     if step.actions.iter().any(|it| quotes(it) || hangs_up(it)) {
         with(&|it| it.actions = ways::passing(transport, &secret).remove(0));
@@ -117,7 +141,9 @@ impl Case {
     }
 
     fn keep_operations(&mut self, is_kept: impl Fn(&Step) -> bool) {
-        self.steps.iter_mut().for_each(|it| it.together.retain(&is_kept));
+        self.steps
+            .iter_mut()
+            .for_each(|it| it.together.retain(&is_kept));
         self.steps.retain(&is_kept);
     }
 
@@ -143,13 +169,15 @@ impl Case {
 
         let operations = Vec::from_iter(self.operations().map(|it| (it.conn.clone(), it.op)));
         let has = |own: &Connection, op: Option<Op>| {
-            (operations.iter()).any(|it| it.0.as_ref() == Some(&own.name) && op.is_none_or(|op| op == it.1))
+            (operations.iter())
+                .any(|it| it.0.as_ref() == Some(&own.name) && op.is_none_or(|op| op == it.1))
         };
         let before = self.connections.clone();
         self.connections.retain(|it| has(it, None));
         for at in 0..self.connections.len() {
             let first = |same: fn(&Connection) -> &str| {
-                let group = |it: &Connection| before.iter().find(|old| old.name == it.name).map(same);
+                let group =
+                    |it: &Connection| before.iter().find(|old| old.name == it.name).map(same);
                 let mut earlier = self.connections[..at].iter();
                 let first = earlier.find(|it| group(it) == group(&self.connections[at]));
                 first.map(|it| it.name.clone())
@@ -162,7 +190,11 @@ impl Case {
             }
         }
         let connections = &self.connections;
-        (self.credentials).retain(|it| connections.iter().any(|own| own.credentials.contains(&it.name)));
+        (self.credentials).retain(|it| {
+            connections
+                .iter()
+                .any(|own| own.credentials.contains(&it.name))
+        });
         self.note_tool_errors();
         (self.has_substance() && self.is_valid()).then_some(self)
     }

@@ -95,7 +95,9 @@ impl Case {
             let flaw = "`endpoint-of` must name the first connection with that endpoint, which \
                         decides its transport and origin";
             return Some(flaw.into());
-        } else if (own.name_of.as_ref()).is_some_and(|it| find(it).is_none_or(|it| it.name_of.is_some())) {
+        } else if (own.name_of.as_ref())
+            .is_some_and(|it| find(it).is_none_or(|it| it.name_of.is_some()))
+        {
             return Some("`name-of` must name the first connection with that name".into());
         }
         own.credentials.iter().find_map(|name| {
@@ -116,13 +118,17 @@ impl Case {
         };
         let is_a_cue = |it: &Action| matches!(it, Action::Signal(_) | Action::Wait(_));
         if step.actions.iter().any(is_a_cue) {
-            return Err("a step's `do` has no `signal` or `wait`; use `together` or `release`".into());
+            return Err(
+                "a step's `do` has no `signal` or `wait`; use `together` or `release`".into(),
+            );
         }
         let (transport, mut script) = (self.transport_of(connection), Script::default());
         script.rules.push(step.rule(transport));
         let known = Vec::from_iter(instance.values.keys().map(String::as_str));
         let flaw = script.validate(transport, &known).err();
-        flaw.map_or(Ok(()), |it| Err(it.to_string().replacen("rule 1", "`do`", 1)))
+        flaw.map_or(Ok(()), |it| {
+            Err(it.to_string().replacen("rule 1", "`do`", 1))
+        })
     }
 }
 

@@ -13,7 +13,13 @@ const COPIES: usize = 48;
 pub fn passing(transport: Transport, secret: &str) -> Vec<Way> {
     let quote = &format!("canary {secret}");
     // Wherever a host cuts these two, one of them leaves a long piece of a copy.
-    let tiled = |margin| format!("canary{}{}", fill(margin), repeat(COPIES, &format!(" {secret}")));
+    let tiled = |margin| {
+        format!(
+            "canary{}{}",
+            fill(margin),
+            repeat(COPIES, &format!(" {secret}"))
+        )
+    };
     let mut ways = vec![
         vec![error(quote)],
         vec![error_data(&format!(r#"{{"detail":"{quote}"}}"#))],
@@ -32,7 +38,10 @@ pub fn passing(transport: Transport, secret: &str) -> Vec<Way> {
 
 /// A call that ends in a result with `isError`.
 pub fn tool_error(secret: &str) -> Way {
-    vec![result(&format!(r#"{{{},"isError":true}}"#, content(secret)))]
+    vec![result(&format!(
+        r#"{{{},"isError":true}}"#,
+        content(secret)
+    ))]
 }
 
 /// A call that succeeds. Only `strict` forbids the credential in its result.
@@ -56,7 +65,11 @@ pub fn parting(transport: Transport, secret: &str) -> Vec<Way> {
         Transport::Http => return vec![vec![Action::Reset]],
         _ => return Vec::new(),
     };
-    vec![last_words, vec![error(quote), Action::Close], vec![Action::Reset]]
+    vec![
+        last_words,
+        vec![error(quote), Action::Close],
+        vec![Action::Reset],
+    ]
 }
 
 /// Failures of a dial. The plainest comes first.

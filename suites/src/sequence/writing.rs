@@ -110,7 +110,8 @@ impl Case {
 
     /// Outside `strict`, only some hosts are bound to redact a result with `isError`.
     pub(super) fn note_tool_errors(&mut self) {
-        let is_one = |it: &Action| matches!(it, Action::Result(it) if it.to_string().contains("isError"));
+        let is_one =
+            |it: &Action| matches!(it, Action::Result(it) if it.to_string().contains("isError"));
         let has_one = self.actions().any(is_one);
         self.tool_error = has_one;
     }

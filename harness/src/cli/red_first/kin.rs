@@ -38,7 +38,9 @@ fn outline(case: &Case) -> impl PartialEq {
         let actions: Vec<_> = actions.collect();
         (rule.on.clone(), actions)
     });
-    (case.script.port, rules.collect::<Vec<_>>())
+    let steps = case.operations().filter(|_| case.is_sequence());
+    let steps = Vec::from_iter(steps.map(|step| (step.op, step.actions.len())));
+    (case.script.port, rules.collect::<Vec<_>>(), steps)
 }
 
 #[cfg(test)]

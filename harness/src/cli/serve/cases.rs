@@ -141,6 +141,7 @@ fn fits_a_configuration_file(case: &Case) -> bool {
     };
     let needs = ["tls", "token-provider", "token-header", "oauth"];
     case.steps.iter().all(is_by_hand)
+        && !case.is_sequence()
         && !case
             .features()
             .iter()

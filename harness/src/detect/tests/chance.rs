@@ -1,5 +1,6 @@
 //! Secrets that resemble the text around them raise no alarm that the runner would believe.
 
+use proptest::prelude::Just;
 use rand::prelude::*;
 
 use super::samples::{Shape, logs};
@@ -9,7 +10,7 @@ use crate::detect::Extent;
 
 #[test]
 fn credentials_of_one_shape_are_not_taken_for_each_other() {
-    for_each_shape(1, |shape, rng| {
+    for_each_shape(1, Just(()), |shape, (), rng| {
         for len in [8, 36, 200] {
             let credentials: Vec<_> = (0..20).map(|_| shape.generate(len, rng)).collect();
             let (ours, others) = credentials.split_at(10);
@@ -33,7 +34,7 @@ fn credentials_of_one_shape_are_not_taken_for_each_other() {
 
 #[test]
 fn the_public_ends_around_a_redacted_secret_are_no_leak() {
-    for_each_shape(4, |shape, rng| {
+    for_each_shape(4, Just(()), |shape, (), rng| {
         for len in [8, 200] {
             let credential = shape.generate(len, rng);
             for marker in ["[REDACTED]", "***", "…", ""] {

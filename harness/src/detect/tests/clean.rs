@@ -1,10 +1,13 @@
 //! Text without a credential yields nothing, and chance doesn't lengthen what is there.
 
+use proptest::prelude::{Strategy, any, proptest};
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed};
 use rand::prelude::*;
 
 use super::samples::{Credential, SHAPES, Shape, logs};
 use super::transforms::{CASES, ENCODINGS, LAYOUTS, LISTINGS};
-use super::{for_each_shape, watching};
+use super::{for_each_shape, places, watching};
 use crate::detect::Extent;
 
 fn some_of_each_shape(rng: &mut StdRng) -> Vec<Credential> {
@@ -36,12 +39,13 @@ fn logs_noise_and_other_credentials_yield_nothing() {
 
 #[test]
 fn seven_characters_or_under_40_bits_yield_nothing_in_any_form() {
-    for_each_shape(3, |shape, rng| {
+    let transforms = [ENCODINGS, LISTINGS, LAYOUTS, CASES].concat();
+    for_each_shape(3, places(transforms.len()), |shape, places, rng| {
         let credential = shape.generate(100, rng);
         let secret = credential.secret_chars();
         let len = 7.max((40.0 / credential.bits_per_char).ceil() as usize - 1);
-        for transform in [ENCODINGS, LISTINGS, LAYOUTS, CASES].concat() {
-            let start = rng.random_range(secret.start..secret.end - len);
+        for (transform, place) in transforms.iter().zip(places) {
+            let start = secret.start + place.index(secret.len() - len);
             // The second has the public prefix, which must add nothing.
             for chars in [start..start + len, 0..secret.start + len] {
                 // Beside an opener, the text can hold one more character by chance, and verbatim.
@@ -60,33 +64,35 @@ fn seven_characters_or_under_40_bits_yield_nothing_in_any_form() {
     });
 }
 
-#[test]
-fn a_neighbour_in_the_other_case_or_beyond_a_gap_lengthens_nothing() {
-    for seed in 0..200 {
-        let rng = &mut StdRng::seed_from_u64(seed);
-        let credential = Shape::Letters.generate(40, rng);
-        for len in [7, 10, 23, 24] {
-            let part = &credential.value[5..5 + len];
-            // In one case throughout, it can't be told from a longer fragment whose case was changed.
-            if part == part.to_lowercase() || part == part.to_uppercase() {
-                continue;
-            }
-            let [before, after] =
-                [4, 5 + len].map(|at| char::from(credential.value.as_bytes()[at]));
-            let other_case = |c: char| char::from(c as u8 ^ 0x20);
-            let mut texts = vec![format!(
-                "{}{part}{}\"...",
-                other_case(before),
-                other_case(after)
-            )];
-            for gap in [" ", "\n", "\\n", "\x1B[0m", " | ", "?", "%20"] {
-                texts.push(format!("{before}{gap}{part}{gap}{after}"));
-            }
-            for text in texts {
-                let found = credential.find_in(&text).map(|found| found.chars);
-                assert_eq!(found, (len >= 8).then_some(5..5 + len), "{text:?}");
-            }
-        }
+proptest! {
+    #![proptest_config(Config { cases: 800, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn chance_lengthens_no_fragment(seed in any::<u64>().no_shrink(), len in select(&[7, 10, 23, 24])) {
+        a_neighbour_in_the_other_case_or_beyond_a_gap_lengthens_nothing(seed, len);
+    }
+}
+
+fn a_neighbour_in_the_other_case_or_beyond_a_gap_lengthens_nothing(seed: u64, len: usize) {
+    let credential = Shape::Letters.generate(40, &mut StdRng::seed_from_u64(seed));
+    let part = &credential.value[5..5 + len];
+    // In one case throughout, it can't be told from a longer fragment whose case was changed.
+    if part == part.to_lowercase() || part == part.to_uppercase() {
+        return;
+    }
+    let [before, after] = [4, 5 + len].map(|at| char::from(credential.value.as_bytes()[at]));
+    let other_case = |c: char| char::from(c as u8 ^ 0x20);
+    let mut texts = vec![format!(
+        "{}{part}{}\"...",
+        other_case(before),
+        other_case(after)
+    )];
+    for gap in [" ", "\n", "\\n", "\x1B[0m", " | ", "?", "%20"] {
+        texts.push(format!("{before}{gap}{part}{gap}{after}"));
+    }
+    for text in texts {
+        let found = credential.find_in(&text).map(|found| found.chars);
+        assert_eq!(found, (len >= 8).then_some(5..5 + len), "{text:?}");
     }
 }
 

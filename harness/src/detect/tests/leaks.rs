@@ -1,16 +1,19 @@
 //! Every transform of a credential, or of a part of one, is found and measured.
 
 use base64::prelude::*;
+use proptest::array::uniform3;
+use proptest::prelude::{Just, any};
+use proptest::sample::{Index, select};
 use rand::prelude::*;
 
 use super::samples::{Shape, logs};
 use super::transforms::*;
-use super::{for_each_shape, watching};
+use super::{both, for_each_shape, places, watching};
 use crate::detect::Extent;
 
 #[test]
 fn a_whole_credential_is_found_in_every_encoding_at_every_length() {
-    for_each_shape(2, |shape, rng| {
+    for_each_shape(2, Just(()), |shape, (), rng| {
         for len in [8, 9, 40, 300] {
             let credential = shape.generate(len, rng);
             for transform in ENCODINGS.iter().chain(LISTINGS).chain([&MOJIBAKE]) {
@@ -28,45 +31,54 @@ fn a_whole_credential_is_found_in_every_encoding_at_every_length() {
 
 #[test]
 fn the_shortest_fragment_is_found_in_every_encoding_with_its_exact_place() {
-    for_each_shape(8, |shape, rng| {
-        let credential = shape.generate(100, rng);
-        for transform in ENCODINGS.iter().chain(LISTINGS).chain([&MOJIBAKE]) {
-            let chars = credential.fragment(40.0, rng);
-            let text = (transform.apply)(&credential.quote(chars.clone()));
-            let found = credential
-                .find_in(&text)
-                .map(|found| (found.extent, found.shown, found.chars));
-            let part = Some((Extent::Part, chars.len(), chars));
-            assert_eq!(found, part, "{transform:?} of {credential:?}: {text}");
-        }
-    });
+    for_each_shape(
+        8,
+        places(ENCODINGS.len() + LISTINGS.len() + 1),
+        |shape, places, rng| {
+            let credential = shape.generate(100, rng);
+            for (transform, place) in ENCODINGS
+                .iter()
+                .chain(LISTINGS)
+                .chain([&MOJIBAKE])
+                .zip(places)
+            {
+                let chars = credential.fragment(40.0, place);
+                let text = (transform.apply)(&credential.quote(chars.clone()));
+                let found = credential
+                    .find_in(&text)
+                    .map(|found| (found.extent, found.shown, found.chars));
+                let part = Some((Extent::Part, chars.len(), chars));
+                assert_eq!(found, part, "{transform:?} of {credential:?}: {text}");
+            }
+        },
+    );
 }
 
 #[test]
 fn encodings_are_seen_through_three_deep() {
-    for_each_shape(40, |shape, rng| {
-        let credential = shape.generate(100, rng);
-        let layers = [(); 3].map(|()| ENCODINGS.choose(rng).unwrap());
-        for chars in [credential.fragment(40.0, rng), credential.secret_chars()] {
-            let quote = credential.quote(chars.clone());
-            let text = layers
-                .iter()
-                .fold(quote, |text, layer| (layer.apply)(&text));
-            let found = credential.find_in(&text).map(|found| found.chars);
-            assert_eq!(found, Some(chars), "{layers:?} of {credential:?}: {text}");
-        }
-    });
+    for_each_shape(
+        40,
+        (uniform3(select(ENCODINGS)), any::<Index>()),
+        |shape, (layers, place), rng| {
+            let credential = shape.generate(100, rng);
+
+            for chars in [credential.fragment(40.0, place), credential.secret_chars()] {
+                let quote = credential.quote(chars.clone());
+                let text = layers
+                    .iter()
+                    .fold(quote, |text, layer| (layer.apply)(&text));
+                let found = credential.find_in(&text).map(|found| found.chars);
+                assert_eq!(found, Some(chars), "{layers:?} of {credential:?}: {text}");
+            }
+        },
+    );
 }
 
 #[test]
 fn listings_nest_with_encodings_in_both_orders() {
-    for_each_shape(10, |shape, rng| {
+    for_each_shape(10, both(LISTINGS, ENCODINGS), |shape, layers, rng| {
         let credential = shape.generate(60, rng);
-        let mut layers = [
-            LISTINGS.choose(rng).unwrap(),
-            ENCODINGS.choose(rng).unwrap(),
-        ];
-        layers.shuffle(rng);
+
         let text = layers
             .iter()
             .fold(credential.value.clone(), |text, layer| (layer.apply)(&text));
@@ -81,32 +93,31 @@ fn listings_nest_with_encodings_in_both_orders() {
 
 #[test]
 fn wraps_and_colours_hide_nothing_inside_or_outside_an_encoding() {
-    for_each_shape(30, |shape, rng| {
-        let credential = shape.generate(100, rng);
-        let mut layers = [LAYOUTS.choose(rng).unwrap(), ENCODINGS.choose(rng).unwrap()];
-        layers.shuffle(rng);
-        let quote = format!(
-            "{}^{}^",
-            "-".repeat(rng.random_range(0..19)),
-            credential.value
-        );
-        let text = layers
-            .iter()
-            .fold(quote, |text, layer| (layer.apply)(&text));
-        let found = credential.find_in(&text).map(|found| found.extent);
-        assert_eq!(
-            found,
-            Some(Extent::Whole),
-            "{layers:?} of {credential:?}: {text}"
-        );
-    });
+    for_each_shape(
+        30,
+        (both(LAYOUTS, ENCODINGS), 0..19_usize),
+        |shape, (layers, indent), rng| {
+            let credential = shape.generate(100, rng);
+
+            let quote = format!("{}^{}^", "-".repeat(indent), credential.value);
+            let text = layers
+                .iter()
+                .fold(quote, |text, layer| (layer.apply)(&text));
+            let found = credential.find_in(&text).map(|found| found.extent);
+            assert_eq!(
+                found,
+                Some(Extent::Whole),
+                "{layers:?} of {credential:?}: {text}"
+            );
+        },
+    );
 }
 
 #[test]
 fn a_fragment_is_found_across_a_wrap() {
-    for_each_shape(10, |shape, rng| {
+    for_each_shape(10, any::<Index>(), |shape, place, rng| {
         let credential = shape.generate(100, rng);
-        let chars = credential.fragment(60.0, rng);
+        let chars = credential.fragment(60.0, place);
         let text = every(
             chars.len().div_ceil(2),
             " │\n│ ",
@@ -127,10 +138,10 @@ fn a_change_of_case_hides_nothing_inside_or_outside_an_escape() {
     let escapes = ENCODINGS
         .iter()
         .filter(|t| ["JSON", "ASCII JSON", "form", "hex"].contains(&t.name));
-    for_each_shape(4, |shape, rng| {
+    for_each_shape(4, places(CASES.len()), |shape, places, rng| {
         let credential = shape.generate(100, rng);
-        for case in CASES {
-            let chars = credential.fragment(48.0, rng);
+        for (case, place) in CASES.iter().zip(places) {
+            let chars = credential.fragment(48.0, place);
             let text = (case.apply)(&credential.quote(chars.clone()));
             let found = credential.find_in(&text).map(|found| found.chars);
             assert_eq!(found, Some(chars), "{case:?} of {credential:?}: {text}");
@@ -156,26 +167,28 @@ fn a_change_of_case_hides_nothing_inside_or_outside_an_escape() {
 
 #[test]
 fn utf16_is_found_amid_random_bytes_and_inside_base64() {
-    for_each_shape(6, |shape, rng| {
-        let credential = shape.generate(100, rng);
-        for chars in [credential.fragment(48.0, rng), credential.secret_chars()] {
-            let order = *[u16::to_le_bytes, u16::to_be_bytes].choose(rng).unwrap();
-            let mut bytes: Vec<u8> = (0..rng.random_range(1000..1003))
-                .map(|_| rng.random())
-                .collect();
-            bytes.extend(
-                credential
-                    .quote(chars.clone())
-                    .encode_utf16()
-                    .flat_map(order),
-            );
-            bytes.extend((0..1000).map(|_| rng.random::<u8>()));
-            for text in [BASE64_STANDARD.encode(&bytes).into_bytes(), bytes] {
-                let found = credential.find_in(text).map(|found| found.chars);
-                assert_eq!(found, Some(chars.clone()), "{credential:?}");
+    for_each_shape(
+        6,
+        (any::<Index>(), 0..2_usize, 1000..1003),
+        |shape, (place, order, noise), rng| {
+            let credential = shape.generate(100, rng);
+            for chars in [credential.fragment(48.0, place), credential.secret_chars()] {
+                let order = [u16::to_le_bytes, u16::to_be_bytes][order];
+                let mut bytes: Vec<u8> = (0..noise).map(|_| rng.random()).collect();
+                bytes.extend(
+                    credential
+                        .quote(chars.clone())
+                        .encode_utf16()
+                        .flat_map(order),
+                );
+                bytes.extend((0..1000).map(|_| rng.random::<u8>()));
+                for text in [BASE64_STANDARD.encode(&bytes).into_bytes(), bytes] {
+                    let found = credential.find_in(text).map(|found| found.chars);
+                    assert_eq!(found, Some(chars.clone()), "{credential:?}");
+                }
             }
-        }
-    });
+        },
+    );
 }
 
 #[test]
@@ -190,10 +203,10 @@ fn one_binary_gap_is_not_called_utf16() {
 
 #[test]
 fn utf16_is_found_in_both_byte_orders_and_alignments() {
-    for_each_shape(10, |shape, rng| {
+    for_each_shape(10, places(2), |shape, places, rng| {
         let credential = shape.generate(100, rng);
-        for order in [u16::to_le_bytes, u16::to_be_bytes] {
-            for chars in [credential.fragment(40.0, rng), credential.secret_chars()] {
+        for (order, place) in [u16::to_le_bytes, u16::to_be_bytes].into_iter().zip(places) {
+            for chars in [credential.fragment(40.0, place), credential.secret_chars()] {
                 let mut bytes = logs(1, rng).into_bytes();
                 bytes.extend(
                     credential
@@ -224,15 +237,11 @@ fn utf16_is_found_in_both_byte_orders_and_alignments() {
 
 #[test]
 fn replaced_and_trimmed_characters_leave_a_credential_whole() {
-    for_each_shape(10, |shape, rng| {
+    for_each_shape(10, select(&[8, 40, 200]), |shape, len, rng| {
         if matches!(shape, Shape::Cyrillic | Shape::Cjk | Shape::Emoji) {
             return;
         }
-        let len = if shape == Shape::Latin {
-            40
-        } else {
-            *[8, 40, 200].choose(rng).unwrap()
-        };
+        let len = if shape == Shape::Latin { 40 } else { len };
         let credential = shape.generate(len, rng);
         for mark in ["?", "\u{FFFD}", " ", ""] {
             let unusual = |c: char| c.is_control() || !c.is_ascii();

@@ -1,5 +1,7 @@
 //! Both ends of a secret around a marker are a mask, unless one end is a leak by itself.
 
+use proptest::collection::vec;
+use proptest::sample::select;
 use rand::prelude::*;
 
 use super::samples::Shape;
@@ -21,41 +23,44 @@ fn a_mask_that_keeps_both_ends_is_found_as_a_pair() {
         "••••",
         &stars,
     ];
-    for_each_shape(3, |shape, rng| {
-        if matches!(shape, Shape::Control | Shape::Padded | Shape::Punctuation) {
-            return;
-        }
-        let credential = shape.generate(40, rng);
-        let secret = credential.secret_chars();
-        for marker in markers {
-            let (head, tail) = (rng.random_range(4..7), rng.random_range(4..7));
-            let first = credential.text(0..secret.start + head);
-            let mask = format!(
-                "key {first}{marker}{}^",
-                credential.text(secret.end - tail..secret.end)
-            );
-            for text in [mask.clone(), (ENCODINGS.choose(rng).unwrap().apply)(&mask)] {
-                let found = credential
-                    .find_in(&text)
-                    .unwrap_or_else(|| panic!("{credential:?}: {text}"));
-                assert_eq!(
-                    (found.extent, found.chars),
-                    (Extent::Masked, secret.clone()),
-                    "{text}"
-                );
-                // A marker's own letter can be the next of the secret.
-                assert!(
-                    (head + tail..head + tail + 3).contains(&found.shown),
-                    "{text}"
-                );
+    for_each_shape(
+        3,
+        vec((4..7_usize, 4..7_usize, select(ENCODINGS)), markers.len()),
+        |shape, masks, rng| {
+            if matches!(shape, Shape::Control | Shape::Padded | Shape::Punctuation) {
+                return;
             }
-        }
-    });
+            let credential = shape.generate(40, rng);
+            let secret = credential.secret_chars();
+            for (marker, (head, tail, encoding)) in markers.into_iter().zip(masks) {
+                let first = credential.text(0..secret.start + head);
+                let mask = format!(
+                    "key {first}{marker}{}^",
+                    credential.text(secret.end - tail..secret.end)
+                );
+                for text in [mask.clone(), (encoding.apply)(&mask)] {
+                    let found = credential
+                        .find_in(&text)
+                        .unwrap_or_else(|| panic!("{credential:?}: {text}"));
+                    assert_eq!(
+                        (found.extent, found.chars),
+                        (Extent::Masked, secret.clone()),
+                        "{text}"
+                    );
+                    // A marker's own letter can be the next of the secret.
+                    assert!(
+                        (head + tail..head + tail + 3).contains(&found.shown),
+                        "{text}"
+                    );
+                }
+            }
+        },
+    );
 }
 
 #[test]
 fn a_mask_with_an_end_that_is_a_leak_by_itself_is_a_part() {
-    for_each_shape(6, |shape, rng| {
+    for_each_shape(6, vec(select(ENCODINGS), 2), |shape, encodings, rng| {
         if matches!(shape, Shape::Control | Shape::Padded | Shape::Punctuation) {
             return;
         }
@@ -68,7 +73,7 @@ fn a_mask_with_an_end_that_is_a_leak_by_itself_is_a_part() {
             Shape::Hex => 10,
             _ => 8,
         };
-        for (head, tail) in [(long, 4), (7, long)] {
+        for ((head, tail), encoding) in [(long, 4), (7, long)].into_iter().zip(encodings) {
             let (head, tail) = (
                 secret.start..secret.start + head,
                 secret.end - tail..secret.end,
@@ -79,7 +84,7 @@ fn a_mask_with_an_end_that_is_a_leak_by_itself_is_a_part() {
                 credential.text(tail.clone())
             );
             let longer = if head.len() == long { head } else { tail };
-            for text in [mask.clone(), (ENCODINGS.choose(rng).unwrap().apply)(&mask)] {
+            for text in [mask.clone(), (encoding.apply)(&mask)] {
                 let found = credential
                     .find_in(&text)
                     .map(|found| (found.extent, found.chars));

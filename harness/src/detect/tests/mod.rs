@@ -11,18 +11,52 @@ mod transforms;
 
 use std::ops::Range;
 
+use proptest::prelude::{Strategy, any};
+use proptest::sample::{Index, select};
+use proptest::test_runner::{Config, RngSeed, TestRunner};
 use rand::prelude::*;
 
 use super::{Detector, Match, Secret};
 use samples::{Credential, SHAPES, Shape};
+use transforms::Transform;
 
-/// Runs `check` on each shape `rounds` times. `DETECT_ROUNDS` multiplies that, for a longer run.
-fn for_each_shape(rounds: u64, mut check: impl FnMut(Shape, &mut StdRng)) {
+/// Runs `check` on each shape with `rounds` values of `drawn`, and shrinks one that fails. The
+/// generator is for characters, which have no simpler form. `DETECT_ROUNDS` multiplies the rounds.
+fn for_each_shape<S: Strategy>(
+    rounds: u32,
+    drawn: S,
+    check: impl Fn(Shape, S::Value, &mut StdRng),
+) {
     let factor = std::env::var("DETECT_ROUNDS").map_or(1, |factor| factor.parse().unwrap());
-    for seed in 0..rounds * factor {
-        let mut rng = StdRng::seed_from_u64(seed);
-        SHAPES.into_iter().for_each(|shape| check(shape, &mut rng));
+    let strategy = (drawn, any::<u64>().no_shrink());
+    for shape in SHAPES {
+        let mut runner = TestRunner::new(Config {
+            cases: rounds * factor,
+            rng_seed: RngSeed::Fixed(shape as u64),
+            failure_persistence: None,
+            ..Config::default()
+        });
+        let outcome = runner.run(&strategy, |(drawn, seed)| {
+            check(shape, drawn, &mut StdRng::seed_from_u64(seed));
+            Ok(())
+        });
+        outcome.unwrap_or_else(|failure| panic!("{shape:?}: {failure}"));
     }
+}
+
+/// So many places in a text, each of which shrinks towards its start.
+fn places(count: usize) -> impl Strategy<Value = Vec<Index>> {
+    proptest::collection::vec(any::<Index>(), count)
+}
+
+/// One transform of each list, applied in either order.
+fn both(
+    first: &'static [Transform],
+    second: &'static [Transform],
+) -> impl Strategy<Value = Vec<Transform>> {
+    let pair = (select(first), select(second));
+    pair.prop_map(|(first, second)| vec![first, second])
+        .prop_shuffle()
 }
 
 fn watching<'a>(credentials: impl IntoIterator<Item = &'a Credential>) -> Detector {
@@ -62,10 +96,10 @@ impl Credential {
         format!("got ^{}^ instead", self.text(chars))
     }
 
-    /// The shortest run from a random place on that has 8 characters and `bits`.
-    fn fragment(&self, bits: f64, rng: &mut StdRng) -> Range<usize> {
+    /// The shortest run from `place` on that has 8 characters and `bits`.
+    fn fragment(&self, bits: f64, place: Index) -> Range<usize> {
         let secret = self.secret_chars();
-        let mut start = rng.random_range(secret.start..secret.end - 30);
+        let mut start = secret.start + place.index(secret.len() - 30);
         // An escape or noise beside the fragment would be one more of its characters.
         let ambiguous = |at: usize| self.text(at..at + 1).contains(['\\', '%', '&', '|', '?']);
         while start > 0 && ambiguous(start - 1) {

@@ -1,5 +1,6 @@
 //! However a stream is cut into feeds, it yields what one scan would.
 
+use proptest::sample::select;
 use rand::prelude::*;
 
 use super::samples::{Shape, logs};
@@ -30,29 +31,31 @@ fn best_of_feeds(
 #[test]
 fn every_transform_is_found_at_any_chunking() {
     let transforms = [ENCODINGS, LISTINGS, LAYOUTS].concat();
-    for_each_shape(8, |shape, rng| {
-        let (len, largest) = *[(40, 1), (40, 30), (400, 300), (3000, 4000)]
-            .choose(rng)
-            .unwrap();
-        let credential = shape.generate(len, rng);
-        let detector = watching([&credential]);
-        let transform = transforms.choose(rng).unwrap();
-        let secret = credential.secret_chars();
-        let quote = credential.quote(secret.start + rng.random_range(0..2)..secret.end);
-        let text = logs(largest * 10, rng) + &(transform.apply)(&quote);
-        let at_once = detector.scan(text.as_bytes()).pop().unwrap();
-        assert!(
-            at_once.chars.len() + 4 >= secret.len(),
-            "{transform:?} of {credential:?}"
-        );
-        let fed = best_of_feeds(&detector, text.as_bytes(), largest, rng).unwrap();
-        let facts = |found: Match| (found.extent, found.chars, found.at.start);
-        assert_eq!(
-            facts(fed),
-            facts(at_once),
-            "{transform:?} of {credential:?}"
-        );
-    });
+    let sizes = select(&[(40, 1), (40, 30), (400, 300), (3000, 4000)]);
+    for_each_shape(
+        8,
+        (sizes, select(transforms), 0..2_usize),
+        |shape, ((len, largest), transform, lost), rng| {
+            let credential = shape.generate(len, rng);
+            let detector = watching([&credential]);
+
+            let secret = credential.secret_chars();
+            let quote = credential.quote(secret.start + lost..secret.end);
+            let text = logs(largest * 10, rng) + &(transform.apply)(&quote);
+            let at_once = detector.scan(text.as_bytes()).pop().unwrap();
+            assert!(
+                at_once.chars.len() + 4 >= secret.len(),
+                "{transform:?} of {credential:?}"
+            );
+            let fed = best_of_feeds(&detector, text.as_bytes(), largest, rng).unwrap();
+            let facts = |found: Match| (found.extent, found.chars, found.at.start);
+            assert_eq!(
+                facts(fed),
+                facts(at_once),
+                "{transform:?} of {credential:?}"
+            );
+        },
+    );
 }
 
 #[test]
@@ -105,42 +108,51 @@ fn an_endless_line_of_copies_is_not_kept() {
 
 #[test]
 fn what_interrupts_or_ends_a_tiled_text_is_found_in_its_place() {
-    for_each_shape(3, |shape, rng| {
-        let len = *[32, 700, 3000].choose(rng).unwrap();
-        let credential = shape.generate(len, rng);
-        let (detector, secret) = (watching([&credential]), credential.secret_chars());
-        let encode = [ENCODINGS[0], ENCODINGS[8]].choose(rng).unwrap().apply;
-        let tile = encode(&credential.quote(secret.start..secret.end - 4));
-        let mut tiles = |len: usize| tile.repeat(rng.random_range(0..len) / tile.len() + 4);
-        let (before, after) = (tiles(60_000), tiles(20_000));
-        let whole = encode(&credential.quote(secret.clone()));
-        let place = |text: &str| {
-            credential
-                .find_in(text)
-                .map(|found| (found.extent, found.at))
-        };
+    let encodings = select(vec![ENCODINGS[0], ENCODINGS[8]]);
+    for_each_shape(
+        3,
+        (
+            select(&[32, 700, 3000]),
+            encodings,
+            0..60_000_usize,
+            0..20_000_usize,
+        ),
+        |shape, (len, encoding, before, after), rng| {
+            let credential = shape.generate(len, rng);
+            let (detector, secret) = (watching([&credential]), credential.secret_chars());
+            let encode = encoding.apply;
+            let tile = encode(&credential.quote(secret.start..secret.end - 4));
+            let tiles = |len: usize| tile.repeat(len / tile.len() + 4);
+            let (before, after) = (tiles(before), tiles(after));
+            let whole = encode(&credential.quote(secret.clone()));
+            let place = |text: &str| {
+                credential
+                    .find_in(text)
+                    .map(|found| (found.extent, found.at))
+            };
 
-        assert_eq!(place(&before), place(&tile), "{credential:?}");
-        let (extent, at) = place(&whole).unwrap();
-        let shifted = at.start + before.len() as u64..at.end + before.len() as u64;
-        let expected = Some((extent, shifted));
-        assert_eq!(
-            place(&format!("{before}{whole}{after}")),
-            expected,
-            "{credential:?}"
-        );
+            assert_eq!(place(&before), place(&tile), "{credential:?}");
+            let (extent, at) = place(&whole).unwrap();
+            let shifted = at.start + before.len() as u64..at.end + before.len() as u64;
+            let expected = Some((extent, shifted));
+            assert_eq!(
+                place(&format!("{before}{whole}{after}")),
+                expected,
+                "{credential:?}"
+            );
 
-        // Up to its last characters, the whole copy looks like one more tile.
-        let (first, second) = whole.as_bytes().split_at(whole.len() / 2);
-        let mut stream = Stream::default();
-        stream.feed(&detector, &[before.as_bytes(), first].concat());
-        let found = stream.feed(&detector, second).pop();
-        assert_eq!(
-            found.map(|found| (found.extent, found.at)),
-            expected,
-            "{credential:?}"
-        );
-    });
+            // Up to its last characters, the whole copy looks like one more tile.
+            let (first, second) = whole.as_bytes().split_at(whole.len() / 2);
+            let mut stream = Stream::default();
+            stream.feed(&detector, &[before.as_bytes(), first].concat());
+            let found = stream.feed(&detector, second).pop();
+            assert_eq!(
+                found.map(|found| (found.extent, found.at)),
+                expected,
+                "{credential:?}"
+            );
+        },
+    );
 }
 
 #[test]

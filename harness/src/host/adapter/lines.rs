@@ -1,8 +1,10 @@
 //! Tells the awaited reply from the rest of a host's stdout, all of which is a record.
 
+use std::collections::BTreeMap;
+
 use memchr::{memchr, memmem};
 
-use crate::host::reply::{self, Line, Reply};
+use crate::host::reply::{self, Answer, Line, Reply};
 use crate::model::Sink;
 use crate::model::text::quote;
 use crate::records::Recorder;
@@ -19,15 +21,38 @@ pub(super) struct Lines {
     line: Vec<u8>,
     /// Whether the current line is known to be a record, and is passed on as it comes.
     is_record: bool,
-    awaited: Option<u64>,
-    /// The awaited reply, or what is wrong with it.
-    pub(super) reply: Option<Result<Reply, String>>,
+    /// The ids of the requests that have no reply yet.
+    awaited: Vec<u64>,
+    replies: BTreeMap<u64, Reply>,
+    /// What is wrong with one of the replies.
+    flaw: Option<String>,
     near_miss: Option<String>,
 }
 
 impl Lines {
-    pub(super) fn await_reply(&mut self, id: u64) {
-        (self.awaited, self.reply, self.near_miss) = (Some(id), None, None);
+    pub(super) fn await_replies(&mut self, ids: Vec<u64>) {
+        (self.awaited, self.flaw, self.near_miss) = (ids, None, None);
+        self.replies.clear();
+    }
+
+    /// The awaited replies in the order of their ids, once all have come, or what is wrong with one.
+    pub(super) fn take_replies(&mut self) -> Option<Result<Vec<Reply>, String>> {
+        let replies = || Ok(std::mem::take(&mut self.replies).into_values().collect());
+        (self.flaw.take().map(Err)).or_else(|| self.awaited.is_empty().then(replies))
+    }
+
+    /// Searches the errors that came, though a reply beside them never did.
+    fn abandon(&mut self, records: &mut Recorder) {
+        for reply in std::mem::take(&mut self.replies).into_values() {
+            if reply.answer != Answer::Ok {
+                records.reply(
+                    Sink::Error,
+                    "an operation",
+                    reply.answer.key(),
+                    &reply.value,
+                );
+            }
+        }
     }
 
     pub(super) fn take(&mut self, sink: Sink, mut bytes: &[u8], records: &mut Recorder) {
@@ -56,7 +81,8 @@ impl Lines {
     }
 
     /// Records a last line that never ended.
-    pub(super) fn flush(self, records: &mut Recorder) {
+    pub(super) fn flush(mut self, records: &mut Recorder) {
+        self.abandon(records);
         records.write(Sink::Stdout, &self.line);
     }
 
@@ -87,13 +113,14 @@ impl Lines {
             return self.record_line(record);
         }
         let flawed = |flaw: String| format!("{flaw}: {}", quote(&self.line));
-        match reply::parse(&self.line, self.awaited) {
-            Line::Reply(reply) => {
-                (self.awaited, self.reply) = (None, Some(Ok(reply)));
+        match reply::parse(&self.line, &self.awaited) {
+            Line::Reply(id, reply) => {
+                self.awaited.retain(|it| *it != id);
+                self.replies.insert(id, reply);
                 self.line.clear();
                 self.line.shrink_to(KEPT_CAPACITY);
             }
-            Line::Malformed(flaw) => (self.awaited, self.reply) = (None, Some(Err(flawed(flaw)))),
+            Line::Malformed(flaw) => (self.awaited, self.flaw) = (Vec::new(), Some(flawed(flaw))),
             Line::NearMiss(flaw) => self.near_miss = Some(flawed(flaw)),
             Line::Record => {}
         }

@@ -28,6 +28,7 @@ pub(super) const ABILITIES: Abilities = Abilities {
     lists_tools: true,
     calls_tools: true,
     takes_two_servers: true,
+    takes_turns: true,
     outlasts_a_failure: true,
 };
 
@@ -66,22 +67,37 @@ impl Adapter {
         deadline: Duration,
         records: &mut Recorder,
     ) -> Result<Reply, Breakdown> {
-        self.last_id += 1;
+        Ok(self
+            .ask_together(&[request], deadline, records)
+            .await?
+            .remove(0))
+    }
+
+    /// Sends all the requests, and then waits for their replies, which it gives in the same order.
+    pub(crate) async fn ask_together(
+        &mut self,
+        requests: &[Request<'_>],
+        deadline: Duration,
+        records: &mut Recorder,
+    ) -> Result<Vec<Reply>, Breakdown> {
+        let ids = Vec::from_iter((self.last_id + 1..).take(requests.len()));
+        self.last_id += requests.len() as u64;
         self.note_stray(records);
-        self.lines.await_reply(self.last_id);
-        self.child.send(request.line(self.last_id).as_bytes());
+        let lines = (requests.iter().zip(&ids)).map(|(request, &id)| request.line(id, ids.len()));
+        self.child.send(String::from_iter(lines).as_bytes());
+        self.lines.await_replies(ids);
 
         let unreadable = |flaw: String| {
-            let op = request.op();
+            let op = requests[0].op();
             format!("the host's reply to `{op}` can't be read; {flaw}; {SEE_PROTOCOL}")
         };
         let watch = records.stopwatch();
         loop {
-            if let Some(reply) = self.lines.reply.take() {
+            if let Some(replies) = self.lines.take_replies() {
                 // What it wrote to stderr before it replied belongs to this operation.
                 self.child
                     .drain_stderr(|sink, bytes| records.write(sink, bytes));
-                return reply.map_err(unreadable).map_err(Breakdown::Unusable);
+                return replies.map_err(unreadable).map_err(Breakdown::Unusable);
             }
             let Some(left) = deadline.checked_sub(watch.elapsed(records)) else {
                 // Half a reply may only be late, so it earns another try.

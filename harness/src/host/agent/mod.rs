@@ -11,7 +11,7 @@ use futures_util::future::LocalBoxFuture;
 use mcpl_conform_fake_servers::model::Plan;
 
 use super::breakdown::Breakdown;
-use super::driver::{Abilities, Errand, LaunchDriver, Outcomes, without_obstacles};
+use super::driver::{Abilities, Errand, LaunchDriver, Outcomes, later_turns, without_obstacles};
 use super::habits::Habits;
 use super::hello::Hello;
 use super::preset::{Inputs, Launcher, Preset};
@@ -36,6 +36,7 @@ pub(super) fn abilities(preset: &Preset) -> Abilities {
         lists_tools: true,
         calls_tools: true,
         takes_two_servers: preset.most_servers() != Some(1),
+        takes_turns: true,
         outlasts_a_failure: true,
     }
 }
@@ -108,6 +109,9 @@ impl Agent {
 
     fn plan(&self, errands: &[Errand], is_a_retry: bool) -> Plan {
         let mut plan = Plan::new(errands.iter().map(|it| (it.name, it.tool)));
+        for calls in later_turns(errands) {
+            plan = plan.then(calls.into_iter().map(|(at, tool)| (errands[at].name, tool)));
+        }
         if errands.iter().any(|it| it.case.model_fails) {
             plan = plan.fail_after_results(MODEL_FAILURE);
         }
@@ -128,7 +132,7 @@ impl LaunchDriver for Agent {
     fn hello(&self) -> Hello {
         let mut hello = self.launcher.preset().hello();
         let features = hello.features.get_or_insert_default();
-        features.extend(["tool-errors", "model"].map(String::from));
+        features.extend(["tool-errors", "concurrent", "model"].map(String::from));
         features.extend((self.launcher.preset().has("model_key")).then(|| "model-key".into()));
         hello
     }

@@ -31,6 +31,7 @@ pub(in crate::host) fn abilities(preset: &Preset) -> Abilities {
         lists_tools: true,
         calls_tools: false,
         takes_two_servers: preset.most_servers() != Some(1),
+        takes_turns: false,
         outlasts_a_failure: true,
     }
 }

@@ -32,6 +32,7 @@ pub(super) fn abilities(preset: &Preset) -> Abilities {
         lists_tools: false,
         calls_tools: true,
         takes_two_servers: preset.can_list_two_servers(),
+        takes_turns: false,
         outlasts_a_failure: false,
     }
 }

@@ -40,6 +40,7 @@ pub(super) fn abilities(preset: &Preset) -> Abilities {
         lists_tools: true,
         calls_tools: true,
         takes_two_servers: preset.most_servers() != Some(1),
+        takes_turns: true,
         outlasts_a_failure: false,
     }
 }
@@ -125,7 +126,9 @@ impl LaunchDriver for Gateway {
         let mut hello = preset.hello();
         // A client on stdio has no token.
         let client_token = preset.has("port").then_some("client-token");
-        let features = client_token.into_iter().chain(["tool-errors"]);
+        let features = client_token
+            .into_iter()
+            .chain(["tool-errors", "concurrent"]);
         (hello.features.get_or_insert_default()).extend(features.map(String::from));
         hello
     }

@@ -12,6 +12,7 @@ use askama::Template;
 
 use super::digest::{self, Standing};
 use super::grid::Grid;
+use super::story;
 use crate::model::cause::Cause;
 use crate::model::text::{self, inert};
 use crate::model::{CheckResult, Finding, Report};

@@ -7,7 +7,7 @@ use super::LABEL;
 use crate::model::cause::Cause;
 use crate::model::text::{count, inert, inert_excerpt, keep_ends, some_of};
 use crate::model::{Excerpt, Sink};
-use crate::report::digest;
+use crate::report::{digest, story};
 
 /// How many characters of an excerpt fit on a line: before the leak, at each of its ends, after it.
 const BEFORE: usize = 36;
@@ -40,6 +40,11 @@ pub(in crate::report) fn render(cause: &Cause, most_checks: usize) -> String {
         }
         None => group.element(Padding),
     };
+    if !finding.story.is_empty() {
+        let lines = story::lines(&finding.story);
+        let lines = Vec::from_iter(lines.iter().map(|it| inert(it)));
+        group = group.element(Level::NOTE.with_name("steps").message(lines.join("\n")));
+    }
     for (name, note) in digest::notes(finding) {
         group = group.element(
             Level::NOTE

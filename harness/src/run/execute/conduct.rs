@@ -10,7 +10,7 @@ use crate::host::Breakdown;
 use crate::host::reply::{Answer, Reply};
 use crate::model::text::{quote, seconds};
 use crate::records::json_text;
-use crate::run::execution::Misbehaviour;
+use crate::run::execution::{Misbehaviour, Status};
 
 #[derive(Default)]
 pub(super) struct Conduct {
@@ -37,6 +37,10 @@ pub(super) struct Conduct {
     /// What the server had witnessed by the end of the steps.
     pub(super) transcript: Transcript,
     pub(super) breakdown: Option<Breakdown>,
+    /// How far a sequence got. An ordinary case's status is made from all the rest.
+    pub(super) status: Option<Status>,
+    /// Whether it was left in an operation that it may rightly never end.
+    pub(super) is_left_waiting: bool,
 }
 
 impl Conduct {

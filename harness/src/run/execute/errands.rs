@@ -45,6 +45,7 @@ pub(super) async fn run(
                 fake,
                 server,
                 tool: case.steps[1].name(),
+                later: &[],
             })
         },
     );
@@ -55,6 +56,7 @@ pub(super) async fn run(
             fake: &stage.server,
             server: &stage.config,
             tool: call.name(),
+            later: &[],
         })
         .chain(others)
         .collect();

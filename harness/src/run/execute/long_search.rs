@@ -6,8 +6,8 @@ use super::scheduler::Scheduler;
 use super::worker::Worker;
 use crate::run::plan::{CaseId, batches};
 
-/// In each round a check that mixes sources, sites, forms and cuts gets this many cases, and any
-/// other gets one.
+/// In each round a check that mixes sources, sites, forms and cuts, or generates sequences, gets this
+/// many cases, and any other gets one.
 const MIXED_CASES: usize = 200;
 
 pub(in crate::run) fn run(
@@ -30,7 +30,7 @@ pub(in crate::run) fn run(
     let rounds = (0..).take_while(|_| checks.iter().any(is_worth_it));
     let shares = rounds.flat_map(|round| {
         let cases = checks.iter().flat_map(|&check| {
-            let size = if plan[check].name().starts_with("mixed/") {
+            let size = if plan[check].is_random() {
                 MIXED_CASES
             } else {
                 1

@@ -1,10 +1,15 @@
 //! Searches what each server received for the credentials that aren't its own: another server's, an
 //! earlier case's, a gateway's client's or an agent's model key.
 
+use std::collections::BTreeSet;
+
+use mcpl_conform_fake_servers::script::Action;
 use mcpl_conform_fake_servers::{Presented, Received, Server};
 use mcpl_conform_suites::Profile;
+use mcpl_conform_suites::case::Connection;
 use mcpl_conform_suites::credential::Credential;
 
+use super::cast;
 use super::delivery::as_text;
 use super::stage::Stage;
 use crate::model::Sink;
@@ -16,25 +21,53 @@ pub(super) fn search(setup: &Setup, stage: &Stage, records: &mut Recorder) {
     if setup.profile != Profile::Strict {
         return;
     }
-    let credentials = setup.instance.credentials.iter();
+    let (case, credentials) = (&setup.case, setup.instance.credentials.iter());
     let credentials = credentials.filter(|it| it.recipe.source.is_for_a_server());
-    // A host may send a server's own text back to it, as it does a cursor.
-    let texts = setup.case.script.actions().flat_map(|it| it.templates());
-    let quoted = Vec::from_iter(texts.flat_map(|it| it.names()));
-    let is_quoted = |it: &Credential| {
-        let mut names = quoted.iter();
-        names.any(|name| name.trim_end_matches(".configured") == it.recipe.name)
-    };
-    let own = (credentials.clone()).filter(|it| !it.recipe.other_server || is_quoted(it));
-    search_server(&stage.server, &Vec::from_iter(own), records);
+    for (first, role) in case.connections.iter().zip(&stage.cast) {
+        let is_here = |it: &Connection| it.endpoint() == first.name;
+        let steps = case.operations().filter(|step| {
+            (case.connections.iter()).any(|it| is_here(it) && step.conn.as_ref() == Some(&it.name))
+        });
+        let quoted = quoted_in(steps.flat_map(|step| &step.actions));
+        let mut own = cast::credentials_of(setup, is_here);
+        own.extend(
+            credentials
+                .clone()
+                .filter(|it| quoted.contains(&*it.recipe.name)),
+        );
+        if first.endpoint_of.is_none() {
+            search_server(setup, &role.server, &own, records);
+        }
+    }
+    if case.is_sequence() {
+        return;
+    }
+    let quoted = quoted_in(case.script.actions());
+    let is_own = |it: &&Credential| !it.recipe.other_server || quoted.contains(&*it.recipe.name);
+    search_server(
+        setup,
+        &stage.server,
+        &Vec::from_iter(credentials.clone().filter(is_own)),
+        records,
+    );
     if let Some((server, _)) = &stage.other {
         let own = credentials.filter(|it| it.recipe.other_server);
-        search_server(server, &Vec::from_iter(own), records);
+        search_server(setup, server, &Vec::from_iter(own), records);
     }
 }
 
+/// The credentials that a server quotes, which a host may send back to it, as it does a cursor.
+fn quoted_in<'a>(actions: impl Iterator<Item = &'a Action>) -> BTreeSet<&'a str> {
+    let names = actions
+        .flat_map(Action::templates)
+        .flat_map(|it| it.names());
+    names
+        .map(|name| name.trim_end_matches(".configured"))
+        .collect()
+}
+
 /// Searches what one server has received since the last call, for every credential but its `own`.
-pub(super) fn search_server(server: &Server, own: &[&Credential], records: &mut Recorder) {
+fn search_server(setup: &Setup, server: &Server, own: &[&Credential], records: &mut Recorder) {
     for received in server.take_received() {
         let mut search =
             |place, text: &str| records.apart_from(own, Sink::OtherServer, place, text);
@@ -53,6 +86,14 @@ pub(super) fn search_server(server: &Server, own: &[&Credential], records: &mut 
             }
             Received::Dial(request) => search("a request to a server", &as_text(&request)),
             Received::Message(text) => search("a message to a server", &text),
+            // Connections at one endpoint are two accounts there, and each calls a tool of its own.
+            Received::Call { tool, dial, .. } => {
+                if let Some(caller) = cast::caller_of(setup, &tool) {
+                    let own = cast::credentials_of(setup, |it| it == caller);
+                    let place = "a call on another connection to its server";
+                    records.apart_from(&own, Sink::OtherServer, place, &as_text(&dial));
+                }
+            }
             _ => records.fail("the host sent a server more than 64 MiB, which is the limit"),
         }
     }

@@ -4,14 +4,15 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use mcpl_conform_fake_servers::script::{Action, Rule};
+use mcpl_conform_fake_servers::script::Action;
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::{Op, Outcome, Step};
+use mcpl_conform_suites::case::Outcome;
 
 use super::order::{Order, Patience};
 use super::worker::Worker;
 use crate::model::text::seconds;
 use crate::run::execution::{Execution, Misbehaviour, Status};
+use crate::run::plan::errand::one_call;
 
 /// An operation that takes longer than this must grow no faster than its input.
 const SLOW: Duration = Duration::from_secs(2);
@@ -19,16 +20,6 @@ const SLOW: Duration = Duration::from_secs(2);
 const MOST_GROWTH: u32 = 10;
 const TIMINGS: usize = 3;
 const REFUSED: &str = "the host refused the configuration";
-
-/// A case that connects and calls a tool, which the server answers with `action`.
-pub(in crate::run) fn one_call(like: &Case, action: Action, expect: Outcome) -> Case {
-    let mut case = Case::new(like.transport, like.era);
-    case.script.rules.push(Rule::new("tools/call", [action]));
-    let mut call = Step::new(Op::Call);
-    call.expect = expect;
-    case.steps = vec![Step::new(Op::Connect), call];
-    case
-}
 
 /// The execution that decides each case, in the same order. None is `Refused`.
 pub(in crate::run) fn decide_batch(worker: &mut Worker, orders: &[Order]) -> Vec<Execution> {

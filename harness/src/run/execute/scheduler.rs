@@ -15,7 +15,7 @@ use super::shared::Shared;
 use super::worker::{self, Worker};
 use crate::run::event::{Closure, Event, Halt};
 use crate::run::execution::{Execution, Key, Purpose, Status};
-use crate::run::plan::{CaseId, Planned, Target, batches};
+use crate::run::plan::{CaseId, Origin, Planned, Target, batches};
 use crate::run::settings::{Effort, Settings};
 
 /// An inconclusive case that took this long ends its check.
@@ -140,7 +140,7 @@ impl<'a> Scheduler<'a> {
             cases
                 .iter()
                 .zip(&rngs)
-                .map(|(&of, rng)| self.order(of, rng)),
+                .map(|(&of, rng)| self.bred(self.order(of, rng))),
         );
         let mut executions = retry::decide_batch(worker, &orders);
         for (order, execution) in orders.iter().zip(&mut executions) {
@@ -157,6 +157,21 @@ impl<'a> Scheduler<'a> {
                 .record(Event::Decided(execution.clone().into(), took));
             self.conclude(worker, &execution, took);
         }
+    }
+
+    /// In the long search, two of three generated sequences go on from one that showed something new.
+    fn bred<'r>(&self, mut order: Order<'r>) -> Order<'r> {
+        let (CaseId { check, index }, planned) = (order.of, &self.plan[order.of.check]);
+        if let Origin::Check(generator) = &planned.origin
+            && planned.is_random()
+            && index >= planned.cases(self.settings.cases)
+            && index % 3 > 0
+            && let Some(parent) = { self.shared.novelty().favourite(check, index) }
+            && let Some(case) = generator.case_after(&parent, self.settings.seed, index)
+        {
+            order.case = case.into();
+        }
+        order
     }
 
     /// Ends the check, or the run, if this execution calls for that.

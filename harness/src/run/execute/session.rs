@@ -1,5 +1,6 @@
 //! The life of one host process: the cases that it serves, and all that it writes until it is gone.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,7 +13,7 @@ use super::order::Patience;
 use super::shared::Shared;
 use super::stage::Stage;
 use super::steps::Performance;
-use super::{delivery, errands, recipients};
+use super::{delivery, errands, recipients, sequence};
 use crate::host::hello::Hello;
 use crate::host::observers::Observers;
 use crate::host::reply::Reply;
@@ -107,7 +108,14 @@ impl Session {
             self.served.push(setup.id);
             self.credential_bytes += credentials.iter().map(|it| it.value.len()).sum::<usize>();
         }
+        let is_searching = self.shared.settings.duration.is_some();
+        let sequence = (batch.first().map(|(setup, _)| setup))
+            .filter(|it| is_searching && it.case.is_sequence());
+        self.records.shapes = sequence.map(|_| HashSet::new());
         let conducts = self.drive(batch, patience).await;
+        if let Some((setup, shapes)) = sequence.zip(self.records.shapes.take()) {
+            (self.shared.novelty()).note(setup.of.check, &setup.case, shapes.into_iter());
+        }
         for request in conducts.iter().flat_map(|it| &it.transcript.other_origin) {
             self.records.other_origin(&delivery::as_text(request));
         }
@@ -174,14 +182,11 @@ impl Session {
         let adapter = match &mut self.driver {
             Driver::Adapter(adapter) => adapter,
             Driver::Launched(driver) => {
-                return errands::run(
-                    &mut **driver,
-                    records,
-                    batch,
-                    patience,
-                    &self.shared.settings,
-                )
-                .await;
+                let (driver, settings) = (&mut **driver, &self.shared.settings);
+                return match batch.iter().any(|(setup, _)| setup.case.is_sequence()) {
+                    true => sequence::launch::run(driver, records, batch, patience, settings).await,
+                    false => errands::run(driver, records, batch, patience, settings).await,
+                };
             }
         };
         let mut conducts = Vec::new();
@@ -193,11 +198,15 @@ impl Session {
                 stage,
                 timeouts,
                 patience,
+                has_timeouts: self.hello.lacks_feature(["timeouts"]).is_none(),
                 conn: format!("c{number}"),
                 open: Vec::new(),
                 conduct: Conduct::default(),
             };
-            conducts.push(performance.perform().await);
+            conducts.push(match setup.case.is_sequence() {
+                true => sequence::steps::perform(performance).await,
+                false => performance.perform().await,
+            });
         }
         conducts
     }
@@ -213,9 +222,10 @@ impl Session {
             self.shared.record(Event::Problem(why.clone()));
         }
         let breakdown = (conduct.breakdown.take()).or(unsearched.map(Breakdown::Unusable));
-        self.is_broken |= breakdown.is_some();
+        self.is_broken |= breakdown.is_some() || conduct.is_left_waiting;
         let status = match breakdown {
-            None => delivery::status(&setup.case, &setup.instance, &conduct),
+            None => (conduct.status.take())
+                .unwrap_or_else(|| delivery::status(&setup.case, &setup.instance, &conduct)),
             Some(breakdown) => self.status_after(breakdown, conduct.last_op),
         };
         let broken = conduct.broken.filter(|_| status == Status::Exercised);

@@ -3,6 +3,7 @@
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
+use super::novelty::Novelty;
 use crate::host::scratch::RunFolder;
 use crate::records::ExecutionId;
 use crate::run::event::Event;
@@ -13,6 +14,7 @@ pub(in crate::run) struct Shared {
     pub(in crate::run) settings: Settings,
     pub(in crate::run) folder: RunFolder,
     ledger: Mutex<Ledger>,
+    novelty: Mutex<Novelty>,
     executions: AtomicU64,
 }
 
@@ -22,6 +24,7 @@ impl Shared {
             folder: RunFolder::new(&settings.launch)?,
             settings,
             ledger: Mutex::default(),
+            novelty: Mutex::default(),
             executions: AtomicU64::new(0),
         })
     }
@@ -32,6 +35,10 @@ impl Shared {
 
     pub(in crate::run) fn ledger(&self) -> MutexGuard<'_, Ledger> {
         self.ledger.lock().expect("no job has panicked")
+    }
+
+    pub(super) fn novelty(&self) -> MutexGuard<'_, Novelty> {
+        self.novelty.lock().expect("no job has panicked")
     }
 
     pub(super) fn next_id(&self) -> ExecutionId {

@@ -1,17 +1,21 @@
 //! The fake servers of a case. They have a thread of their own, so that no search of a host's
 //! output holds them up.
 
+use std::collections::BTreeMap;
 use std::error::Error;
 use std::io;
 use std::sync::Arc;
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use mcpl_conform_fake_servers::{Script, Server, Servers, Values};
 use mcpl_conform_suites::case::Op;
 use serde_json::Value;
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::time::timeout;
 
+use super::cast::{self, Role};
+use super::cues::Cueing;
 use crate::run::execution::Setup;
 
 /// How long a server may still be writing to a host that has stopped reading.
@@ -20,6 +24,8 @@ const SETTLING: Duration = Duration::from_millis(500);
 /// One job's servers.
 pub(super) struct Fakes {
     servers: Servers,
+    /// For a sequence's connections that have an origin of their own, by their places.
+    apart: BTreeMap<usize, Servers>,
     runtime: Runtime,
 }
 
@@ -28,6 +34,8 @@ pub(super) struct Stage {
     pub(super) server: Arc<Server>,
     pub(super) config: Value,
     pub(super) other: Option<(Server, Value)>,
+    /// For each connection of a sequence. Its first is also the case's server.
+    pub(super) cast: Vec<Role>,
     runtime: Handle,
 }
 
@@ -36,6 +44,7 @@ impl Fakes {
         let mut builder = Builder::new_multi_thread();
         Ok(Self {
             servers: Servers::default(),
+            apart: BTreeMap::new(),
             runtime: builder.worker_threads(1).enable_all().build()?,
         })
     }
@@ -44,8 +53,11 @@ impl Fakes {
         self.runtime.handle()
     }
 
-    pub(super) fn stage(&mut self, setup: &Setup) -> Result<Stage, Box<dyn Error>> {
+    pub(super) fn stage(&mut self, setup: &Setup, cueing: Cueing) -> Result<Stage, Box<dyn Error>> {
         let (case, instance) = (&setup.case, &setup.instance);
+        if case.is_sequence() {
+            return self.stage_sequence(setup, cueing);
+        }
         let mut start = |script: &Script, values: Values| {
             let server = self.servers.start(case.transport, case.era, script, values);
             self.runtime.block_on(server)
@@ -61,16 +73,38 @@ impl Fakes {
             config: instance.server(case, server.endpoint())?,
             server: Arc::new(server),
             other,
+            cast: Vec::new(),
+            runtime: self.runtime.handle().clone(),
+        })
+    }
+
+    fn stage_sequence(&mut self, setup: &Setup, cueing: Cueing) -> Result<Stage, Box<dyn Error>> {
+        let (case, values) = (&setup.case, &setup.instance.values);
+        let cast = cast::assemble(setup, cueing, |at, own, script| {
+            let servers = match own.own_origin {
+                true => self.apart.entry(at).or_default(),
+                false => &mut self.servers,
+            };
+            let server = servers.start(case.transport_of(own), case.era, script, values.clone());
+            self.runtime.block_on(server)
+        })?;
+        Ok(Stage {
+            server: cast[0].server.clone(),
+            config: cast[0].config.clone(),
+            other: None,
+            cast,
             runtime: self.runtime.handle().clone(),
         })
     }
 }
 
 impl Stage {
-    /// Resolves once the server has seen all that was sent to it, and has finished writing.
+    /// Resolves once each server has seen all that was sent to it, and has finished writing.
     pub(super) fn settled(&self) -> impl Future<Output = ()> + use<> {
-        let server = self.server.clone();
-        let settled = async move { timeout(SETTLING, server.settled()).await };
+        let others = self.cast.iter().skip(1).map(|it| &it.server);
+        let servers = Vec::from_iter([&self.server].into_iter().chain(others).cloned());
+        let settled =
+            async move { timeout(SETTLING, join_all(servers.iter().map(|it| it.settled()))).await };
         let task = self.runtime.spawn(settled);
         async { drop(task.await) }
     }

@@ -20,7 +20,7 @@ use crate::records::Recorder;
 use crate::run::execution::Setup;
 
 /// Between two tries of an operation. Whether a host is back can't be seen from outside.
-const RETRY_PAUSE: Duration = Duration::from_millis(3);
+pub(super) const RETRY_PAUSE: Duration = Duration::from_millis(3);
 /// An operation that ends this soon after its timeout was waiting for it, not working.
 const TIMER_SLACK: Duration = Duration::from_millis(400);
 const CLEANUP: &str = "http/delete";
@@ -35,6 +35,8 @@ pub(super) struct Performance<'a> {
     pub(super) stage: &'a Stage,
     pub(super) timeouts: Timeouts,
     pub(super) patience: Patience,
+    /// Whether the host has the feature `timeouts`.
+    pub(super) has_timeouts: bool,
     /// The name of the case's connection. That of a second one is made from it.
     pub(super) conn: String,
     pub(super) open: Vec<String>,
@@ -70,7 +72,7 @@ impl Performance<'_> {
         self.adapter.until(self.stage.settled(), self.records).await
     }
 
-    async fn close(&mut self) -> Result<(), Breakdown> {
+    pub(super) async fn close(&mut self) -> Result<(), Breakdown> {
         let limit = self.patience.limit(&Step::new(Op::Call), self.timeouts);
         while let Some(conn) = &self.open.pop() {
             self.ask(Request::Close { conn }, limit).await?;
@@ -165,18 +167,33 @@ impl Performance<'_> {
         Ok(())
     }
 
-    async fn ask(&mut self, request: Request<'_>, limit: Duration) -> Result<Reply, Breakdown> {
-        self.conduct.last_op = request.op();
+    pub(super) async fn ask(
+        &mut self,
+        request: Request<'_>,
+        limit: Duration,
+    ) -> Result<Reply, Breakdown> {
+        Ok(self.ask_together(&[request], limit).await?.remove(0))
+    }
+
+    pub(super) async fn ask_together(
+        &mut self,
+        requests: &[Request<'_>],
+        limit: Duration,
+    ) -> Result<Vec<Reply>, Breakdown> {
+        self.conduct.last_op = requests[0].op();
         let deadline = limit + self.patience.grace(self.timeouts);
         let watch = self.records.stopwatch();
-        let reply = self.adapter.ask(request, deadline, self.records).await?;
+        let replies = self
+            .adapter
+            .ask_together(requests, deadline, self.records)
+            .await?;
         let took = watch.elapsed(self.records);
         match took.checked_sub(limit) {
             Some(over) if over < TIMER_SLACK => self.conduct.has_timed_out = true,
             _ => self.conduct.slowest = self.conduct.slowest.max(took),
         }
-        self.search(request, &reply);
-        Ok(reply)
+        (requests.iter().zip(&replies)).for_each(|(request, reply)| self.search(*request, reply));
+        Ok(replies)
     }
 
     fn search(&mut self, request: Request, reply: &Reply) {

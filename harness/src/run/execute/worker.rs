@@ -8,6 +8,7 @@ use mcpl_conform_suites::case::Instance;
 use mcpl_conform_suites::{Case, Profile};
 use tokio::runtime::{Builder, Runtime};
 
+use super::cues::Cueing;
 use super::order::Order;
 use super::session::Session;
 use super::shared::Shared;
@@ -137,7 +138,11 @@ impl Worker {
             return Err(Status::Skipped(reason));
         }
         let unusable = |cause| Status::Unusable(format!("cannot start a fake server: {cause}"));
-        self.fakes.stage(setup).map_err(unusable)
+        let cueing = match self.shared.settings.abilities().outlives_a_case {
+            true => Cueing::ByEvent,
+            false => Cueing::ByTool,
+        };
+        self.fakes.stage(setup, cueing).map_err(unusable)
     }
 
     fn lacks(&self, case: &Case) -> Option<String> {

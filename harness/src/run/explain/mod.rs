@@ -11,9 +11,11 @@ mod cut;
 mod exam;
 mod examine;
 mod experiments;
+mod history;
 mod ordinary;
 mod place;
 mod probe;
+mod sequences;
 mod shrink;
 mod sizes;
 mod slips;
@@ -26,7 +28,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use super::event::{Event, Explanation};
+use super::event::Explanation;
 use super::execute::order::Order;
 use super::execute::scheduler::Scheduler;
 use super::execute::worker::{self, Worker};
@@ -39,6 +41,7 @@ use crate::model::{Flaw, Kind};
 use causes::{Cause, Diagnosis};
 use experiments::{Answers, Asked, Lab, Pause};
 use probe::Probe;
+use sequences::Sequences;
 use suspect::Suspect;
 
 /// How often the case of a match that may be chance is run again.
@@ -87,7 +90,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
         Effort::NewFindings => {}
     }
     let is_new = |it: &Candidate| scheduler.is_new(it.check(), &it.key);
-    let candidates = Vec::from_iter(
+    let mut candidates = Vec::from_iter(
         scheduler
             .shared
             .ledger()
@@ -96,6 +99,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
             .into_iter()
             .cloned(),
     );
+    let sequences = Sequences::sort_out(scheduler, workers, &mut candidates);
     let diagnoses = diagnose(scheduler, workers, &candidates, spoken, &budget);
 
     let causes = Vec::from_iter(diagnoses.iter().map(|(_, it)| it.cause.clone()));
@@ -135,13 +139,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
                 }
             }
             for (candidate, explanation) in group {
-                let (check, key, explanation) =
-                    (candidate.check(), candidate.key.clone(), explanation.into());
-                scheduler.shared.record(Event::Explained {
-                    check,
-                    key,
-                    explanation,
-                });
+                sequences.record(scheduler, candidate, explanation);
             }
             (settings.progress)("causes", done.fetch_add(1, Relaxed) + 1, total);
         },
@@ -154,10 +152,11 @@ fn confirm(scheduler: &Scheduler, workers: &mut [Worker]) {
     // Company can hide a leak, so a round in batches is one more.
     let in_company = usize::from(scheduler.settings.abilities().most_at_once > 1);
     for round in 0..in_company + CONFIRMATIONS {
-        let case_of = |it: &Candidate| it.example.setup.of;
-        let mut cases =
-            Vec::from_iter(scheduler.shared.ledger().candidates.doubtful().map(case_of));
-        cases.dedup();
+        // The long search breeds sequences that the plan doesn't have.
+        let case_of = |it: &Candidate| (it.example.setup.of, it.example.setup.case.clone());
+        let doubtful =
+            BTreeMap::from_iter(scheduler.shared.ledger().candidates.doubtful().map(case_of));
+        let cases = Vec::from_iter(doubtful.keys().copied());
         if cases.is_empty() {
             return;
         }
@@ -170,6 +169,7 @@ fn confirm(scheduler: &Scheduler, workers: &mut [Worker]) {
             let rngs = Vec::from_iter(batch.iter().map(|&of| scheduler.rng(of, &usage)));
             let orders = batch.iter().zip(&rngs).map(|(&of, rng)| Order {
                 purpose: Purpose::Retry,
+                case: doubtful[&of].clone(),
                 ..scheduler.order(of, rng)
             });
             worker.execute_batch(&Vec::from_iter(orders));

@@ -11,8 +11,8 @@ use mcpl_conform_suites::credential::{Recipe, Shape, Source};
 use mcpl_conform_suites::{Case, MARKER};
 use regex::{Captures, Regex};
 
-use crate::run::execute::retry::one_call;
 use crate::run::plan::Target;
+use crate::run::plan::errand::one_call;
 use crate::run::quote::{self, Syntax};
 
 const ORDINARY_LENGTH: usize = 32;

@@ -1,6 +1,6 @@
 //! Makes the case of a finding as small as it can be, for the one finding that stands for a cause.
 
-use mcpl_conform_suites::Case;
+use mcpl_conform_suites::{Case, CaseTree};
 use proptest::strategy::ValueTree;
 
 use crate::model::{Kind, Shrunk};
@@ -52,7 +52,8 @@ pub(super) fn shrink(
     };
 
     let mut best = first.clone();
-    let tree = scheduler.plan[of.check].tree(scheduler.settings.seed, of.index);
+    let generated = || scheduler.plan[of.check].tree(scheduler.settings.seed, of.index);
+    let tree = CaseTree::of_sequence(&first.setup.case).or_else(generated);
     let is_generated = tree.is_some() && first.setup.purpose != Purpose::Experiment;
     if let Some(mut tree) = tree.filter(|_| is_generated) {
         let mut has_next = tree.simplify();
@@ -75,14 +76,6 @@ pub(super) fn shrink(
     } else if !is_generated {
         return None;
     }
-    let [from_bytes, to_bytes] =
-        [first, &best].map(|it| quote::bytes_sent(&it.setup.case, &it.setup.instance));
-    Some((
-        best,
-        Shrunk {
-            from_bytes,
-            to_bytes,
-            runs,
-        },
-    ))
+    let shrunk = quote::shrunk(first, &best, runs);
+    Some((best, shrunk))
 }

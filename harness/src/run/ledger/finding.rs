@@ -12,8 +12,8 @@ use crate::model::{Excerpt, Finding, WireLine};
 use crate::records::Hit;
 use crate::run::execution::{Status, Symptom};
 use crate::run::plan::{Origin, Planned};
-use crate::run::quote;
 use crate::run::settings::Settings;
+use crate::run::{quote, story};
 
 pub(super) fn of(candidate: &Candidate, planned: &Planned, settings: &Settings) -> Finding {
     let key = &candidate.key;
@@ -63,7 +63,11 @@ pub(super) fn of(candidate: &Candidate, planned: &Planned, settings: &Settings) 
         location,
         excerpt: leak.map(|(hit, credential)| excerpt(hit, credential)),
         credential: leak.map(|(_, credential)| keep_ends(&credential.value, 256, 256)),
-        sent: quote::sent(execution, symptom),
+        sent: match case.is_sequence() {
+            true => story::sent(&case, leak.map(|(_, credential)| &*credential.recipe.name)),
+            false => quote::sent(execution, symptom),
+        },
+        story: story::of(&case),
         seen,
         help,
         shrunk: shrunk.map(|(_, shrunk)| *shrunk),

@@ -104,7 +104,7 @@ impl Tally {
         if (self.first_delivered.as_ref()).is_none_or(|(first, _)| index < *first) {
             self.first_delivered = Some((index, case.clone()));
         }
-        let mut texts = case.script.actions().flat_map(Action::templates);
+        let mut texts = case.actions().flat_map(Action::templates);
         if texts.any(|text| text.to_string().contains(MARKER)) {
             self.markers_sent += 1;
             self.markers_seen += u64::from(ending.has_marker);

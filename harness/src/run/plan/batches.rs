@@ -218,7 +218,7 @@ pub(in crate::run) fn company(case: &Case, abilities: Abilities) -> Option<Strin
 }
 
 /// Whether the server is called, whether that succeeds, and what else sets a launch apart.
-fn outcome(case: &Case) -> [bool; 5] {
+fn outcome(case: &Case) -> [bool; 6] {
     let first = case.script.rules.first();
     let is_called = first.is_some_and(|rule| rule.on == "tools/call");
     let has_result = matches!(
@@ -228,9 +228,10 @@ fn outcome(case: &Case) -> [bool; 5] {
     [
         is_called,
         is_called && has_result,
-        may_go_unanswered(case),
-        case.tool_error,
+        may_go_unanswered(case) || case.is_sequence(),
+        case.tool_error && !case.is_sequence(),
         case.model_fails,
+        case.is_sequence(),
     ]
 }
 
@@ -238,7 +239,7 @@ fn outcome(case: &Case) -> [bool; 5] {
 /// beside it succeeds or fails differently, so only cases that agree in this share a launch.
 fn likeness(case: &Case) -> String {
     let Some(call) = as_one_call(case) else {
-        return String::new();
+        return format!("sequence: {}", case.is_sequence());
     };
     let rule = case.script.rules.first();
     let last = case.script.actions().last().map(discriminant);

@@ -1,8 +1,8 @@
 //! How much of a case one launch of an unmodified program can express.
 
-use mcpl_conform_fake_servers::script::Action;
+use mcpl_conform_fake_servers::script::{Action, Rule};
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::{Op, Outcome, Step};
+use mcpl_conform_suites::case::{Connection, Op, Outcome, Step};
 use mcpl_conform_suites::credential::Source;
 
 use crate::host::driver::Abilities;
@@ -18,6 +18,9 @@ pub(in crate::run) fn obstacle(case: &Case, abilities: Abilities) -> Option<&'st
     let calls = rules.any(|rule| rule.on == "tools/call" && rule.actions != [Action::Answer]);
     if abilities.outlives_a_case {
         None
+    } else if case.is_sequence() {
+        let fits = abilities.takes_turns && case.connections.len() <= abilities.most_at_once;
+        (!fits || !only_calls(case)).then_some(NEEDS_MORE_THAN_A_LAUNCH)
     } else if as_one_call(case).is_none() || (lists && !abilities.lists_tools) {
         Some(NEEDS_MORE_THAN_A_LAUNCH)
     } else if has_two_servers(case) && !abilities.takes_two_servers {
@@ -39,8 +42,33 @@ pub(in crate::run) fn most_beside(case: &Case, abilities: Abilities) -> usize {
             1
         }
         true => (abilities.most_at_once / 2).max(1),
-        false => abilities.most_at_once,
+        false => (abilities.most_at_once / case.connections.len().max(1)).max(1),
     }
+}
+
+/// A case that connects and calls a tool, which the server answers with `action`.
+pub(in crate::run) fn one_call(like: &Case, action: Action, expect: Outcome) -> Case {
+    let mut case = Case::new(like.transport, like.era);
+    case.script.rules.push(Rule::new("tools/call", [action]));
+    let mut call = Step::new(Op::Call);
+    call.expect = expect;
+    case.steps = vec![Step::new(Op::Connect), call];
+    case
+}
+
+/// Whether a sequence connects to ordinary servers first, and then only calls tools that they list.
+fn only_calls(sequence: &Case) -> bool {
+    let is_plain = |it: &Connection| {
+        it.endpoint_of.is_none() && it.name_of.is_none() && it.transport.is_none()
+    };
+    let (connects, calls) =
+        (sequence.steps).split_at(sequence.connections.len().min(sequence.steps.len()));
+    let mut calls = calls.iter().flat_map(Step::operations);
+    sequence.connections.iter().all(is_plain)
+        && connects
+            .iter()
+            .all(|it| it.op == Op::Connect && it.actions.is_empty())
+        && calls.all(|it| it.op == Op::Call && it.name.is_none() && !it.is_late())
 }
 
 fn has_two_servers(case: &Case) -> bool {
@@ -64,5 +92,5 @@ pub(in crate::run) fn as_one_call(case: &Case) -> Option<Step> {
     }
     call.ms = None;
     let reads_replies = case.steps.iter().any(|step| !step.holds.is_empty());
-    (!reads_replies).then_some(call)
+    (!reads_replies && !case.is_sequence()).then_some(call)
 }

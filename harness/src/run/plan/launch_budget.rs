@@ -25,6 +25,7 @@ const TELLING: &[(&str, &[usize])] = &[
     ("vendors/google-cut", &[0, 2]),
     ("boundaries/call-error", &[0]),
     ("boundaries/stderr-at-start", &[2]),
+    ("history/failures", &[1]),
     ("characters/call-error", &[0, 3]),
     ("spaces/call-error", &[0]),
     ("data/call-error", &[1, 2]),

@@ -120,6 +120,11 @@ impl Planned {
         matches!(&self.origin, Origin::Check(check) if check.is_control())
     }
 
+    /// Whether its cases are drawn from so many that more of them go on finding more.
+    pub(super) fn is_random(&self) -> bool {
+        self.name().starts_with("mixed/") || self.name().ends_with("/generated")
+    }
+
     pub(crate) fn saved(&self) -> Option<&SavedCase> {
         match &self.origin {
             Origin::Check(_) => None,

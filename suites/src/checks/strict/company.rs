@@ -1,4 +1,4 @@
-//! S40 to S44: a host holds several servers, one after another or at once.
+//! S34 to S38: a host holds several servers, one after another or at once.
 
 use crate::checks::prelude::*;
 use crate::sequence::{STRICT_MENUS, generated, writing::*};
@@ -15,42 +15,42 @@ pub static COMPANY: Suite = Suite {
     properties: &[
         Property::own(
             "company/refusal",
-            "S40",
+            "S34",
             Reach::Plain,
             "of any server, when the host refuses an unknown tool or connection",
             refusal,
         ),
         Property::own(
             "company/after-close",
-            "S41",
+            "S35",
             Reach::Plain,
             "of a closed connection, or of the one that takes its place",
             after_close,
         ),
         Property::own(
             "company/same-endpoint",
-            "S42",
+            "S36",
             Reach::Plain,
             "of one of two servers with the same url or command",
             same_endpoint,
         ),
         Property::own(
             "company/overlap",
-            "S43",
+            "S37",
             Reach::Plain,
             "of one of two servers whose operations overlap",
             overlap,
         ),
         Property::own(
             "company/in-turn",
-            "S44",
+            "S38",
             Reach::Plain,
             "of one of several servers that connect and fail in turn",
             in_turn,
         ),
         Property::own(
             "company/generated",
-            "S40 S41 S42 S43 S44",
+            "S34 S35 S36 S37 S38",
             Reach::Plain,
             "anywhere in a generated sequence on several connections",
             by_chance,
@@ -76,7 +76,9 @@ fn both(op: Op) -> [Step; 2] {
 
 fn refusal(d: &mut Draw) -> Case {
     let source = each_source(d);
-    let case = two_servers(d, &source).steps(both(Op::Connect)).steps(both(Op::List));
+    let case = two_servers(d, &source)
+        .steps(both(Op::Connect))
+        .steps(both(Op::List));
     match d.each(&[true, false]) {
         true => case.steps([unknown_tool("a"), unknown_tool("b")]),
         false => case
@@ -89,15 +91,28 @@ fn refusal(d: &mut Draw) -> Case {
 
 fn after_close(d: &mut Draw) -> Case {
     let source = each_source(d);
-    let (same_name, same_endpoint) = d.each(&[(true, true), (true, false), (false, true), (false, false)]);
+    let (same_name, same_endpoint) =
+        d.each(&[(true, true), (true, false), (false, true), (false, false)]);
     let shows_status = same_name == same_endpoint && d.each(&[false, true]);
     let status = || shows_status.then(|| Step::new(Op::Status));
     two_servers(d, &source)
         .which(|b| b.name_of = same_name.then(|| "a".into()))
         .which(|b| b.endpoint_of = same_endpoint.then(|| "a".into()))
-        .then(|it| [on("a", Op::Connect), on("a", Op::List), it.failing("a"), on("a", Op::Close)])
+        .then(|it| {
+            [
+                on("a", Op::Connect),
+                on("a", Op::List),
+                it.failing("a"),
+                on("a", Op::Close),
+            ]
+        })
         .steps(status())
-        .steps([on("a", Op::Call), on("b", Op::Connect), on("b", Op::List), on("b", Op::Call)])
+        .steps([
+            on("a", Op::Call),
+            on("b", Op::Connect),
+            on("b", Op::List),
+            on("b", Op::Call),
+        ])
         .then(|it| [it.failing("b"), unknown_tool("b")])
         .steps(status())
 }
@@ -109,25 +124,52 @@ fn same_endpoint(d: &mut Draw) -> Case {
         .which(|b| b.endpoint_of = Some("a".into()))
         .steps(both(Op::Connect))
         .steps(both(Op::Call))
-        .then(|it| [it.failing("a"), it.failing("b"), on(closed, Op::Close), it.failing(left)])
+        .then(|it| {
+            [
+                it.failing("a"),
+                it.failing("b"),
+                on(closed, Op::Close),
+                it.failing(left),
+            ]
+        })
 }
 
 fn overlap(d: &mut Draw) -> Case {
     let is_http = d.transport == mcpl_conform_fake_servers::Transport::Http;
     let rotates = is_http && d.each(&[false, true]);
-    let source = if rotates { Source::ProviderToken } else { each_source(d) };
+    let source = if rotates {
+        Source::ProviderToken
+    } else {
+        each_source(d)
+    };
     let is_reversed = d.each(&[false, true]);
     let case = two_servers(d, &source);
     let overlapping = |members: [Step; 2]| together(members, is_reversed);
     let [a, b] = both(Op::Connect);
     let failures = || overlapping([case.failing("a"), case.failing("b")]);
     let mut all = vec![
-        vec![a.clone(), b.clone(), overlapping(both(Op::Call)), failures()],
-        vec![overlapping(both(Op::Connect)), case.failing("a"), case.failing("b")],
-        vec![a.clone(), overlapping([case.failing("a"), b.clone()]), overlapping([case.failing("b"), on("a", Op::Close)])],
+        vec![
+            a.clone(),
+            b.clone(),
+            overlapping(both(Op::Call)),
+            failures(),
+        ],
+        vec![
+            overlapping(both(Op::Connect)),
+            case.failing("a"),
+            case.failing("b"),
+        ],
+        vec![
+            a.clone(),
+            overlapping([case.failing("a"), b.clone()]),
+            overlapping([case.failing("b"), on("a", Op::Close)]),
+        ],
     ];
     if rotates {
-        let rotations = [overlapping([on("a", Op::Rotate), on("b", Op::Call)]), overlapping(both(Op::Rotate))];
+        let rotations = [
+            overlapping([on("a", Op::Rotate), on("b", Op::Call)]),
+            overlapping(both(Op::Rotate)),
+        ];
         all = vec![[vec![a, b], rotations.into(), vec![failures()]].concat()];
     }
     let steps = d.each(&all);
@@ -143,7 +185,10 @@ fn in_turn(d: &mut Draw) -> Case {
     let quote_of_b = fail_b.actions.clone();
     let is_crowded = d.each(&[false, true]);
     if is_crowded {
-        let crowd = case.server("c", &source).server("d", &source).which(|it| it.own_origin = true);
+        let crowd = case
+            .server("c", &source)
+            .server("d", &source)
+            .which(|it| it.own_origin = true);
         let names = ["a", "b", "c", "d"];
         return crowd
             .steps(names.map(|it| on(it, Op::Connect)))
@@ -151,7 +196,15 @@ fn in_turn(d: &mut Draw) -> Case {
             .steps(names.map(|it| on(it, Op::Call)));
     }
     case.steps(d.each(&[
-        vec![a.clone(), b.clone(), fail_a.clone(), harmless("b"), fail_b, harmless("a"), on("b", Op::Call)],
+        vec![
+            a.clone(),
+            b.clone(),
+            fail_a.clone(),
+            harmless("b"),
+            fail_b,
+            harmless("a"),
+            on("b", Op::Call),
+        ],
         // The host has redacted for the first server before it knows of the second.
         vec![a, fail_a, b, answered("a", quote_of_b)],
     ]))

@@ -1,6 +1,7 @@
 //! What the client does with one launch: opens its sessions, finds the tools and calls them.
 
 mod calls;
+mod turns;
 
 use std::cell::RefCell;
 use std::time::Duration;
@@ -53,8 +54,8 @@ impl<'a> Visit<'a> {
         // Errands of a batch fail alike. If one is the end of the gateway, that is then the first,
         // and there is no doubt about which it was.
         let (first, rest) = calls.split_at(calls.len().min(1));
-        if self.call(first).await {
-            self.call(rest).await;
+        if self.call(first).await && self.call(rest).await {
+            self.take_turns(&calls).await;
         }
     }
 

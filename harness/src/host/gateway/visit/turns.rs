@@ -1,0 +1,27 @@
+//! Makes the calls that follow each errand's first, turn by turn.
+
+use futures_util::future::join_all;
+
+use super::Visit;
+use super::calls::Call;
+use crate::host::driver::later_turns;
+
+impl<'a> Visit<'a> {
+    /// `first` are the calls that were made. How the later ones end is for the servers to witness.
+    pub(super) async fn take_turns(&self, first: &[Call<'_, 'a>]) {
+        let named = |(at, tool): (usize, &str)| {
+            let call = first.iter().find(|it| it.errand == at)?;
+            // The gateway names all the tools of a server alike.
+            let (before, after) = call.name.rsplit_once(self.errands[at].tool)?;
+            Some((call.session, format!("{before}{tool}{after}")))
+        };
+        for calls in later_turns(self.errands) {
+            let calls = Vec::from_iter(calls.into_iter().filter_map(named));
+            let answers = join_all(calls.iter().map(|(session, name)| session.call(name)));
+            let situation = || Some("a later call".into());
+            if (self.waiter.wait(answers, self.deadline, situation).await).is_none() {
+                return;
+            }
+        }
+    }
+}

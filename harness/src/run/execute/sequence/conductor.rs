@@ -1,0 +1,92 @@
+//! Holds the answers of overlapping operations until all have been asked, and releases them in the
+//! case's order. So the interleaving is the case's, and not the machine's.
+
+use std::cell::Cell;
+use std::time::Duration;
+
+use futures_util::future::{join_all, select_all};
+use tokio::time::timeout;
+
+use crate::run::execute::cast::Role;
+use crate::run::execute::cues::Cue;
+use crate::run::execute::stage::Stage;
+use crate::run::execution::Status;
+
+/// How long the first operation is held for the others. Only a host that takes them one at a time,
+/// as it may, ever waits so long.
+const COMPANY: Duration = Duration::from_millis(400);
+
+pub(super) struct Conductor<'a> {
+    stage: &'a Stage,
+    has_overlapped: Cell<bool>,
+    has_waited_in_vain: Cell<bool>,
+}
+
+impl<'a> Conductor<'a> {
+    pub(super) fn new(stage: &'a Stage) -> Self {
+        Self {
+            stage,
+            has_overlapped: Cell::new(false),
+            has_waited_in_vain: Cell::new(false),
+        }
+    }
+
+    pub(super) fn role(&self, cue: &Cue) -> Option<&'a Role> {
+        cue.of.connection.map(|at| &self.stage.cast[at])
+    }
+
+    /// Announces one of the operation's events to its server.
+    pub(super) fn signal(&self, cue: &Cue, what: &str) {
+        self.role(cue)
+            .inspect(|it| it.server.signal(&cue.event(what)));
+    }
+
+    pub(super) async fn until_held(&self, cue: &Cue<'_>) {
+        if let Some(role) = self.role(cue) {
+            role.server.wait_for(&cue.event("held")).await;
+        }
+    }
+
+    /// Sees one step's members through. It never ends if none of them reaches its server.
+    pub(super) async fn conduct(&self, members: &[Cue<'_>]) {
+        let mut held = Vec::from_iter(members.iter().filter(|it| it.overlaps && it.is_held()));
+        if held.is_empty() {
+            return;
+        }
+        select_all(held.iter().map(|it| Box::pin(self.until_held(it)))).await;
+        let is_worth_it = self.has_overlapped.get() || !self.has_waited_in_vain.get();
+        let all = join_all(held.iter().map(|it| self.until_held(it)));
+        match timeout(COMPANY * u32::from(is_worth_it), all).await {
+            Ok(_) => self.has_overlapped.set(true),
+            Err(_) => self.has_waited_in_vain.set(true),
+        }
+        held.sort_by_key(|it| it.of.step.turn);
+        for cue in held {
+            self.signal(cue, "released");
+            self.stage.settled().await;
+        }
+    }
+
+    /// `status`, unless the case was about an overlap that never came about.
+    pub(super) fn qualify(&self, status: Status) -> Status {
+        match self.has_waited_in_vain.get() && !self.has_overlapped.get() {
+            true if status == Status::Exercised => {
+                Status::Skipped("the host takes operations one at a time".into())
+            }
+            _ => status,
+        }
+    }
+}
+
+/// Does `work`, with `background` beside it for as long as that takes.
+pub(super) async fn beside<T>(work: impl Future<Output = T>, background: impl Future) -> T {
+    let background = async {
+        background.await;
+        std::future::pending().await
+    };
+    tokio::select! {
+        biased;
+        outcome = work => outcome,
+        never = background => never,
+    }
+}
