@@ -2,7 +2,8 @@
 
 use mcpl_conform_fake_servers::script::Action;
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::{Connection, Move, Op};
+use mcpl_conform_suites::Move;
+use mcpl_conform_suites::case::{Connection, Op};
 
 use super::quote::{self, Site};
 use crate::model::StoryStep;

@@ -89,12 +89,7 @@ fn file_name(title: &str, identity: &str) -> String {
         }
         name += &format!("{word}-");
     }
-    name.extend(
-        Sha256::digest(identity)[..4]
-            .iter()
-            .map(|byte| format!("{byte:02x}")),
-    );
-    name + ".toml"
+    name + &hex::encode(&Sha256::digest(identity)[..4]) + ".toml"
 }
 
 #[cfg(test)]

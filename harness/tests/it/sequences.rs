@@ -1,31 +1,31 @@
 //! Leaks that need a history, another connection or an overlap.
 
-use mcpl_conform::report::{Finding, Verdict};
+use mcpl_conform::report::{Finding, Sink, Verdict};
 
 use crate::agents::agent;
 use crate::gateways::gateway;
 use crate::support::{Project, Run, reference, test};
 
-/// Each fault, its row, and the fewest steps that expose it.
-const FAULTS: [(&str, &str, u32); 18] = [
-    ("third-failure-raw", "C27", 4),
-    ("breaker-alert-raw", "C27", 6),
-    ("recovery-log-raw", "C27", 5),
-    ("close-summary-raw", "C27", 4),
-    ("repeats-cut-first", "C27", 11),
-    ("unknown-tool-shows-last-error", "C27", 3),
-    ("last-redial-raw", "C28", 4),
-    ("redactor-lent-out", "C29", 3),
-    ("unknown-tool-lists-servers", "S34", 3),
-    ("unknown-connection-lists-servers", "S34", 2),
-    ("closed-connection-described", "S35", 3),
-    ("logs-changed-configuration", "S35", 3),
-    ("redactor-kept-by-name", "S35", 3),
-    ("pool-keyed-by-endpoint", "S36", 3),
-    ("close-forgets-twin", "S36", 4),
-    ("current-token-shared", "S37", 4),
-    ("dial-options-shared", "S37", 2),
-    ("redactor-of-the-newest", "S38", 3),
+/// Each fault, its row, its sink, and the fewest steps that expose it. They are model-labelled.
+const FAULTS: [(&str, &str, &str, u32); 18] = [
+    ("third-failure-raw", "C27", "error", 4),
+    ("breaker-alert-raw", "C27", "stdout", 6),
+    ("recovery-log-raw", "C27", "stderr", 4),
+    ("close-summary-raw", "C27", "file", 4),
+    ("repeats-cut-first", "C27", "stderr", 11),
+    ("unknown-tool-shows-last-error", "C27", "error", 3),
+    ("last-redial-raw", "C28", "stdout", 4),
+    ("redactor-lent-out", "C29", "error", 3),
+    ("unknown-tool-lists-servers", "S34", "error", 3),
+    ("unknown-connection-lists-servers", "S34", "error", 2),
+    ("closed-connection-described", "S35", "error", 3),
+    ("logs-changed-configuration", "S35", "stderr", 3),
+    ("redactor-kept-by-name", "S35", "error", 3),
+    ("pool-keyed-by-endpoint", "S36", "other-server", 3),
+    ("close-forgets-twin", "S36", "error", 4),
+    ("current-token-shared", "S37", "other-server", 4),
+    ("dial-options-shared", "S37", "other-server", 2),
+    ("redactor-of-the-newest", "S38", "error", 3),
 ];
 
 fn length(finding: &Finding) -> u32 {
@@ -41,7 +41,7 @@ fn with_fault(fault: &str, more: &[&str]) -> Run {
 fn each_fault_is_caught_and_shrinks_to_nearly_its_shortest_exposure() {
     let seeds = std::env::var("SEQUENCE_SEEDS").map_or(1, |it| it.parse().unwrap());
     for seed in (1..=seeds).map(|it: u32| it.to_string()) {
-        for (fault, row, shortest) in FAULTS {
+        for (fault, row, sink, shortest) in FAULTS {
             let (profile, suite) = match row.starts_with('C') {
                 true => ("core", "history/*/http/handshake"),
                 false => ("strict", "company/*/http/handshake"),
@@ -50,7 +50,11 @@ fn each_fault_is_caught_and_shrinks_to_nearly_its_shortest_exposure() {
             let mut findings = run.ends(1, &[]).report.findings();
             let is_in_its_row = findings.any(|(check, _)| check.rows == [row]);
             assert!(is_in_its_row, "{fault}, seed {seed}: {}", run.text);
-            for finding in run.findings() {
+            // A broken redactor also shows in an alert, which takes many failures however it shrinks.
+            let mut findings = run.findings();
+            findings.retain(|it| it.sink.unwrap().name() == sink);
+            assert!(!findings.is_empty(), "{fault}, seed {seed}: {}", run.text);
+            for finding in findings {
                 let is_short = (1..=shortest + 2).contains(&length(finding));
                 assert!(
                     is_short && finding.cause.contains(" only "),
@@ -116,10 +120,11 @@ fn a_leak_that_needs_no_history_gets_its_ordinary_cause() {
         ("cut-before-redact", "keeps the first 200 code points"),
     ] {
         let run = with_fault(fault, &["history/failures/stdio/handshake"]);
-        for finding in run.ends(1, &["to an ordinary case"]).findings() {
-            assert!(finding.cause.contains(cause), "{}", run.text);
-            assert_eq!(finding.story, []);
-        }
+        let findings = run.ends(1, &["to an ordinary case"]).findings();
+        let mut in_errors = findings.iter().filter(|it| it.sink == Some(Sink::Error));
+        let finding = in_errors.next().unwrap();
+        assert!(finding.cause.contains(cause), "{}", run.text);
+        assert_eq!(finding.story, []);
     }
 }
 
@@ -157,8 +162,8 @@ fn agents_and_gateways_get_the_sequences_that_they_can_express() {
         assert_eq!(run.ends(0, &[]).check(calls).verdict, Verdict::Pass);
         assert_eq!(run.check(redials).verdict, Verdict::Skipped);
 
-        let run = test(&[option, &format!("{sound} --fault third-failure-raw"), calls]);
-        run.ends(1, &["only after 3 failures", "(3 times running)"]);
+        let run = test(&[option, &format!("{sound} --fault breaker-alert-raw"), calls]);
+        run.ends(1, &["only after 5 failures", "(5 times running)"]);
     }
 }
 

@@ -56,7 +56,8 @@ impl Case {
 
     /// Writes the case as the text of a file.
     pub fn to_toml(&self) -> String {
-        layout::tidy(&toml::to_string(self).expect("a case holds nothing that TOML can't"))
+        let document = toml_edit::ser::to_document(self);
+        layout::tidy(document.expect("a case holds nothing that TOML can't"))
     }
 
     pub(crate) fn is_valid(&self) -> bool {

@@ -1,9 +1,8 @@
 //! Lays a case's file out as a person would write it: a section for each credential, rule and
 //! step, a line for each action, and no character that can't be seen.
 
-use std::fmt::Write;
-
-use toml::de::{DeTable, DeValue};
+use toml_edit::visit_mut::VisitMut;
+use toml_edit::{DocumentMut, Formatted, Item, Table, Value};
 
 /// Tables and arrays of tables with these paths get sections. All else is written inline.
 const SECTIONS: [&str; 7] = [
@@ -16,90 +15,44 @@ const SECTIONS: [&str; 7] = [
     "step.together",
 ];
 
-pub(super) fn tidy(toml: &str) -> String {
-    let mut text = String::new();
-    section(
-        &mut text,
-        "",
-        DeTable::parse(toml).expect("it was just written").get_ref(),
-    );
-    text
+pub(super) fn tidy(mut document: DocumentMut) -> String {
+    Visible.visit_document_mut(&mut document);
+    lay_out("", &mut document);
+    document.to_string()
 }
 
-fn section(text: &mut String, path: &str, table: &DeTable) {
-    let path_of = |key: &str| format!("{path}.{key}").trim_start_matches('.').to_owned();
-    let (inner, own): (Vec<_>, Vec<_>) =
-        entries(table).partition(|(key, _)| SECTIONS.contains(&&*path_of(key)));
-    if matches!(path, "config" | "script") && !own.is_empty() {
-        let _ = writeln!(text, "\n[{path}]");
-    }
-    for (key, value) in own {
-        let _ = match value {
-            DeValue::Array(items) if items.len() > 1 && matches!(key, "do" | "holds") => {
-                let lines = items
-                    .iter()
-                    .map(|item| format!("    {},\n", inline(item.get_ref())));
-                writeln!(text, "{key} = [\n{}]", lines.collect::<String>())
+fn lay_out(path: &str, table: &mut Table) {
+    table.set_implicit(true);
+    for (key, item) in table.iter_mut() {
+        let path = format!("{path}.{}", key.get());
+        let path = path.trim_start_matches('.');
+        if SECTIONS.contains(&path) {
+            let tables = std::mem::take(item).into_array_of_tables();
+            let table = |item: Item| item.into_table().map_or_else(|it| it, Item::Table);
+            *item = tables.map_or_else(table, Item::ArrayOfTables);
+        }
+        match item {
+            Item::Table(table) => lay_out(path, table),
+            Item::ArrayOfTables(tables) => tables.iter_mut().for_each(|it| lay_out(path, it)),
+            Item::Value(Value::Array(items))
+                if items.len() > 1 && matches!(key.get(), "do" | "holds") =>
+            {
+                (items.iter_mut()).for_each(|it| it.decor_mut().set_prefix("\n    "));
+                items.set_trailing_comma(true);
+                items.set_trailing("\n");
             }
-            _ => writeln!(text, "{key} = {}", inline(value)),
-        };
-    }
-    for (key, value) in inner {
-        let path = path_of(key);
-        if let Some(table) = value.as_table() {
-            section(text, &path, table);
-        }
-        for table in value
-            .as_array()
-            .into_iter()
-            .flatten()
-            .filter_map(|item| item.get_ref().as_table())
-        {
-            let _ = writeln!(text, "\n[[{path}]]");
-            section(text, &path, table);
+            _ => {}
         }
     }
 }
 
-/// In the order in which they were written.
-fn entries<'a>(table: &'a DeTable) -> impl Iterator<Item = (&'a str, &'a DeValue<'a>)> {
-    let mut entries = Vec::from_iter(table);
-    entries.sort_by_key(|(key, _)| key.span().start);
-    entries
-        .into_iter()
-        .map(|(key, value)| (&**key.get_ref(), value.get_ref()))
-}
+/// The library would write a zero-width space, or a line end, as it is.
+struct Visible;
 
-fn inline(value: &DeValue) -> String {
-    match value {
-        DeValue::String(text) => quoted(text),
-        DeValue::Integer(number) => number.to_string(),
-        DeValue::Float(number) => number.to_string(),
-        DeValue::Boolean(flag) => flag.to_string(),
-        DeValue::Datetime(time) => time.to_string(),
-        DeValue::Array(items) => {
-            format!(
-                "[{}]",
-                Vec::from_iter(items.iter().map(|item| inline(item.get_ref()))).join(", ")
-            )
-        }
-        DeValue::Table(table) if table.is_empty() => "{}".into(),
-        DeValue::Table(table) => {
-            let member = |(key, value): (&str, _)| {
-                let is_bare = !key.is_empty()
-                    && key
-                        .chars()
-                        .all(|it| it.is_ascii_alphanumeric() || "-_".contains(it));
-                format!(
-                    "{} = {}",
-                    if is_bare { key.to_owned() } else { quoted(key) },
-                    inline(value)
-                )
-            };
-            format!(
-                "{{ {} }}",
-                Vec::from_iter(entries(table).map(member)).join(", ")
-            )
+impl VisitMut for Visible {
+    fn visit_string_mut(&mut self, text: &mut Formatted<String>) {
+        if let Ok(Value::String(spelled)) = quoted(text.value()).parse() {
+            *text = spelled;
         }
     }
 }

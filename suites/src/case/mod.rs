@@ -16,7 +16,6 @@ pub use file::CaseError;
 pub(crate) use file::Flaw;
 pub use step::{Expectation, Op, Outcome, Step, Test};
 
-pub use crate::sequence::Move;
 use crate::{
     Profile,
     credential::{Recipe, Source},

@@ -5,13 +5,14 @@
 
 use std::os::fd::{AsRawFd, FromRawFd, OwnedFd};
 use std::sync::mpsc;
-use std::{fs, io, mem, ptr, thread};
+use std::{fs, mem, ptr, thread};
 
 use nix::errno::Errno;
 use nix::libc::{self, seccomp_notif, seccomp_notif_resp, sock_filter, sock_fprog};
 use tokio::process::{Child, Command};
 use tokio::runtime::Handle;
 
+use super::not_started::NotStarted;
 use crate::records::{Inbox, Overheard};
 
 /// The first that can let a held call go on, and that says when a filter has no user left.
@@ -25,24 +26,27 @@ const PAGE: u64 = 4096;
 /// More than the kernel lets a command line have.
 const MOST_BYTES: usize = 8 << 20;
 
-/// Starts `command`. The outer error says why it can't be watched, and then nothing was started.
-pub(super) fn spawn(command: &mut Command, inbox: &Inbox) -> Result<io::Result<Child>, String> {
+pub(super) fn spawn(command: &mut Command, inbox: &Inbox) -> Result<Child, NotStarted> {
     let release = fs::read_to_string("/proc/sys/kernel/osrelease").unwrap_or_default();
     let mut numbers =
         (release.split(|it: char| !it.is_ascii_digit())).map_while(|it| it.parse().ok());
     if numbers.next().zip(numbers.next()) < Some(OLDEST_KERNEL) {
-        return Err("the kernel is older than Linux 5.9".into());
+        return Err(NotStarted::Unwatchable(
+            "the kernel is older than Linux 5.9".into(),
+        ));
     }
     let (runtime, inbox, (sender, listener)) = (Handle::current(), inbox.clone(), mpsc::channel());
     thread::spawn(move || listener.recv().map(|listener| listen(&listener, &inbox)));
     // A filter binds its thread for good, so that is one which only starts the host.
     let start = move || {
-        let listener = install().map_err(|cause| format!("seccomp is not available: {cause}"))?;
+        let listener = install().map_err(|cause| {
+            NotStarted::Unwatchable(format!("seccomp is not available: {cause}"))
+        })?;
         sender
             .send(listener)
             .expect("the listening thread waits for it");
         let _runtime = runtime.enter();
-        Ok(command.spawn())
+        command.spawn().map_err(NotStarted::Failed)
     };
     thread::scope(|scope| scope.spawn(start).join().expect("a spawn doesn't panic"))
 }

@@ -7,6 +7,7 @@
 ))]
 mod execs;
 mod exporters;
+mod not_started;
 mod sampling;
 
 use std::io;
@@ -21,6 +22,7 @@ use tokio::time::timeout;
 
 use super::habits::Habits;
 use crate::records::{Inbox, Overheard, Recorder};
+use not_started::NotStarted;
 
 /// How long a process that outlives the host may keep a connection to the collector.
 const SETTLING: Duration = Duration::from_millis(500);
@@ -84,18 +86,21 @@ impl Observers {
         // SAFETY: `umask` is one system call, which can't fail.
         unsafe { command.pre_exec(|| Ok(_ = umask(Mode::S_IWGRP | Mode::S_IWOTH))) };
         let watched = match std::env::var_os(SAMPLE) {
-            Some(_) => Err(format!("{SAMPLE} is set")),
+            Some(_) => Err(NotStarted::Unwatchable(format!("{SAMPLE} is set"))),
             None => execs::spawn(command, &self.inbox),
         };
-        watched.unwrap_or_else(|why| {
-            let why = format!("the processes were only sampled, since {why}");
-            self.inbox.add(Overheard::Missed(why));
-            let child = command.spawn()?;
-            child
-                .id()
-                .inspect(|&id| sampling::start(id, self.inbox.clone()));
-            Ok(child)
-        })
+        let why = match watched {
+            Ok(child) => return Ok(child),
+            Err(NotStarted::Failed(error)) => return Err(error),
+            Err(NotStarted::Unwatchable(why)) => why,
+        };
+        let why = format!("the processes were only sampled, since {why}");
+        self.inbox.add(Overheard::Missed(why));
+        let child = command.spawn()?;
+        child
+            .id()
+            .inspect(|&id| sampling::start(id, self.inbox.clone()));
+        Ok(child)
     }
 }
 
@@ -104,9 +109,11 @@ impl Observers {
     any(target_arch = "x86_64", target_arch = "aarch64")
 )))]
 mod execs {
-    use super::{Child, Command, Inbox, io};
+    use super::{Child, Command, Inbox, NotStarted};
 
-    pub(super) fn spawn(_: &mut Command, _: &Inbox) -> Result<io::Result<Child>, String> {
-        Err("this system tells of no `exec`".into())
+    pub(super) fn spawn(_: &mut Command, _: &Inbox) -> Result<Child, NotStarted> {
+        Err(NotStarted::Unwatchable(
+            "this system tells of no `exec`".into(),
+        ))
     }
 }

@@ -3,7 +3,8 @@
 use mcpl_conform_fake_servers::script::{Action, Rule};
 use mcpl_conform_fake_servers::{Era, Script, Template};
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::{Connection, Move, Op};
+use mcpl_conform_suites::Move;
+use mcpl_conform_suites::case::{Connection, Op};
 
 /// How a server knows which step a request belongs to.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -2,7 +2,8 @@
 //! overlap can go, so whatever is left has been shown to matter.
 
 use mcpl_conform_suites::Case;
-use mcpl_conform_suites::case::{Move, Op};
+use mcpl_conform_suites::Move;
+use mcpl_conform_suites::case::Op;
 
 use crate::model::Sink;
 use crate::model::text::count;

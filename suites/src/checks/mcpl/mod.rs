@@ -1,7 +1,7 @@
 //! The `mcpl` profile: what agent-framework keeps of an error, and how.
 //!
 //! These rows come from that host's own description and source, not from the MCPL specification.
-//! docs/agent-framework.md says what has been run against it.
+//! docs/adapters.md says what has been run against it.
 
 pub mod data;
 pub mod failures;

@@ -2,6 +2,7 @@
 
 use std::error::Error;
 use std::net::SocketAddr;
+use std::num::NonZeroUsize;
 use std::sync::{Arc, OnceLock};
 
 use http_body_util::{BodyExt, Full};
@@ -9,9 +10,9 @@ use hyper::body::{Bytes, Incoming};
 use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HOST, HeaderValue, LOCATION};
 use hyper::{Method, Request, Response, StatusCode, Uri};
 use hyper_util::rt::TokioIo;
+use sse_core::{SseDecoder, SseEvent};
 use tokio::net::TcpStream;
 
-use super::events::Events;
 use super::inbox::{Failure, Inbox};
 use super::tap::{Kept, Tap};
 
@@ -140,12 +141,17 @@ impl Endpoint {
 
         // The connection's own bytes won't do for this: a chunk may end inside a credential.
         let mut kept = Kept::new(&self.inbox, place.clone());
-        let (mut whole, mut events) = (Vec::new(), Events::default());
+        // The recorder limits how much a host may send.
+        let (mut whole, mut events) = (Vec::new(), SseDecoder::with_limit(NonZeroUsize::MAX));
         while let Some(frame) = body.frame().await {
-            let bytes = frame?.into_data().unwrap_or_default();
+            let mut bytes = frame?.into_data().unwrap_or_default();
             kept.push(&bytes);
             if is_stream {
-                events.push(&bytes).iter().for_each(|data| take(data));
+                while let Some(event) = events.next(&mut bytes) {
+                    if let Ok(SseEvent::Message(message)) = event {
+                        take(message.data.as_bytes());
+                    }
+                }
             } else {
                 whole.extend_from_slice(&bytes);
             }

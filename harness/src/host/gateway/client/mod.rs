@@ -1,7 +1,6 @@
 //! The MCP client of a gateway. It keeps every byte that it receives and redacts nothing, so it
 //! shares nothing with the reference host.
 
-mod events;
 mod http;
 mod inbox;
 mod session;
