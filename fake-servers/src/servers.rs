@@ -2,13 +2,11 @@
 
 use std::{collections::BTreeMap, env, io, sync::Arc};
 
-use tokio::net::TcpSocket;
-
 use crate::{
     Era, Received, Script, Transcript, Transport, Values,
     engine::{Address, Mounts, Origin, Scene, oauth, random_id},
     http,
-    net::{self, Scope, tls},
+    net::{self, RefusingPort, Scope, tls},
     script::{Port, names::OTHER_ORIGIN},
     stdio,
 };
@@ -44,7 +42,7 @@ pub struct Servers {
     mounts: Mounts,
     scope: Scope,
     ports: BTreeMap<Listener, u16>,
-    refusing: Option<TcpSocket>,
+    refusing: Option<RefusingPort>,
     last_id: u32,
 }
 
@@ -59,7 +57,7 @@ enum Listener {
 impl Servers {
     /// Starts a server that plays `script`.
     ///
-    /// Fails if a port can't be bound, or if one of the script's settings makes no sense
+    /// Fails if a port can't be bound, if one that should refuse connections doesn't, or if one of the script's settings makes no sense
     /// on `transport`.
     pub async fn start(
         &mut self,
@@ -80,7 +78,7 @@ impl Servers {
             .transpose()?;
         let port = match &own_listener {
             Some(listener) => listener.local_addr()?.port(),
-            None if script.port == Port::Refusing => self.refusing_port()?,
+            None if script.port == Port::Refusing => self.refusing_port().await?,
             None => self.shared_port(transport, Origin::First)?,
         };
         let has_other_origin = script.other_issuer || script.quotes(OTHER_ORIGIN);
@@ -128,9 +126,12 @@ impl Servers {
         format!("c{}", self.last_id)
     }
 
-    fn refusing_port(&mut self) -> io::Result<u16> {
-        let socket = self.refusing.take().map_or_else(net::bind, Ok)?;
-        Ok(self.refusing.insert(socket).local_addr()?.port())
+    async fn refusing_port(&mut self) -> io::Result<u16> {
+        let port = match self.refusing.take() {
+            Some(port) => port,
+            None => RefusingPort::new().await?,
+        };
+        self.refusing.insert(port).proven().await
     }
 
     fn shared_port(&mut self, transport: Transport, origin: Origin) -> io::Result<u16> {

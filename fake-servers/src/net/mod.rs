@@ -2,6 +2,7 @@
 
 mod link;
 pub(crate) mod plain;
+mod refusing;
 mod response;
 mod streams;
 pub(crate) mod tls;
@@ -20,6 +21,7 @@ use tokio::{
 };
 
 pub(crate) use link::{Connection, Link, Phase, Piece, Reader, framed};
+pub(crate) use refusing::RefusingPort;
 pub(crate) use response::Response;
 pub(crate) use streams::Streams;
 
@@ -28,7 +30,7 @@ const BACKLOG: u32 = 1024;
 pub(crate) const MAX_RECEIVED: usize = 64 << 20;
 
 /// Takes a loopback port without listening on it.
-pub(crate) fn bind() -> io::Result<TcpSocket> {
+fn bind() -> io::Result<TcpSocket> {
     let socket = TcpSocket::new_v4()?;
     socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
     Ok(socket)

@@ -4,7 +4,7 @@ use std::env;
 use std::ffi::OsString;
 use std::fs::{self, Permissions};
 use std::io;
-use std::os::unix::fs::PermissionsExt;
+use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -32,6 +32,11 @@ const FOLDERS: [(&str, &str); 7] = [
     ("XDG_STATE_HOME", "home/.local/state"),
 ];
 const USER_CACHE: (&str, &str) = ("XDG_CACHE_HOME", ".cache");
+/// Some toolchains follow each system's custom, and others that of Linux everywhere.
+const SYSTEM_CACHE: (&str, &str) = match cfg!(target_os = "macos") {
+    true => ("HOME", "Library/Caches"),
+    false => USER_CACHE,
+};
 const USER_DATA: (&str, &str) = ("XDG_DATA_HOME", ".local/share");
 const USER_HOME: (&str, &str) = ("HOME", "");
 /// Each variable, and where its toolchain looks by default, below one of the user's own folders.
@@ -45,11 +50,13 @@ const TOOLCHAINS: [(&str, (&str, &str), &str); 13] = [
     ("VOLTA_HOME", USER_HOME, ".volta"),
     ("GRADLE_USER_HOME", USER_HOME, ".gradle"),
     ("GOPATH", USER_HOME, "go"),
-    ("GOCACHE", USER_CACHE, "go-build"),
-    ("DENO_DIR", USER_CACHE, "deno"),
+    ("GOCACHE", SYSTEM_CACHE, "go-build"),
+    ("DENO_DIR", SYSTEM_CACHE, "deno"),
     ("UV_CACHE_DIR", USER_CACHE, "uv"),
     ("UV_PYTHON_INSTALL_DIR", USER_DATA, "uv/python"),
 ];
+/// The length of macOS's own `TMPDIR`. A Unix socket's whole path must fit in 104 bytes there.
+const LONGEST_TEMPORARY: usize = 49;
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 const LOOPBACK: &str = "127.0.0.1,localhost,::1";
 
@@ -58,7 +65,12 @@ const LOOPBACK: &str = "127.0.0.1,localhost,::1";
 pub(crate) struct RunFolder(TempDir, Arc<Surroundings>);
 
 /// The folders of one host process.
-pub(crate) struct Scratch(TempDir, Arc<Surroundings>);
+pub(crate) struct Scratch {
+    folder: TempDir,
+    surroundings: Arc<Surroundings>,
+    /// Holds a link to the temporary folder, if that one's own path is too long.
+    shortcut: Option<TempDir>,
+}
 
 impl RunFolder {
     pub(crate) fn new(launch: &Launch) -> Result<Self, String> {
@@ -73,7 +85,12 @@ impl RunFolder {
 
     pub(crate) fn scratch(&self) -> Result<Scratch, String> {
         let make = || {
-            let scratch = Scratch(TempDir::with_prefix_in("", self.0.path())?, self.1.clone());
+            let mut scratch = Scratch {
+                folder: TempDir::with_prefix_in("", self.0.path())?,
+                surroundings: self.1.clone(),
+                shortcut: None,
+            };
+            scratch.shortcut = shortcut(&scratch.temporary());
             make_folders(&scratch.searched())?;
             fs::create_dir_all(scratch.cache())?;
             Ok(scratch)
@@ -87,6 +104,16 @@ impl Drop for RunFolder {
         stragglers::kill_marked(&mark(self.0.path()));
         make_removable(self.0.path());
     }
+}
+
+/// Without a `/tmp` to write in, the long path will have to do.
+fn shortcut(temporary: &Path) -> Option<TempDir> {
+    if temporary.as_os_str().len() <= LONGEST_TEMPORARY {
+        return None;
+    }
+    let folder = TempDir::with_prefix_in(RUN_FOLDER, "/tmp").ok()?;
+    symlink(temporary, folder.path().join(TEMPORARY)).ok()?;
+    Some(folder)
 }
 
 fn make_folders(searched: &Path) -> io::Result<()> {
@@ -142,8 +169,8 @@ fn unwritable(cause: io::Error) -> String {
 
 /// A JVM takes its folders from neither `HOME` nor `TMPDIR`. The user's own options come last, and
 /// so prevail.
-fn java_options(root: &Path, launch: &Launch) -> OsString {
-    let mut properties = vec![("java.io.tmpdir", root.join("tmp"))];
+fn java_options(root: &Path, temporary: PathBuf, launch: &Launch) -> OsString {
+    let mut properties = vec![("java.io.tmpdir", temporary)];
     if !launch.keep_home {
         properties.push(("user.home", root.join("home")));
         properties
@@ -160,29 +187,35 @@ fn java_options(root: &Path, launch: &Launch) -> OsString {
 impl Scratch {
     /// The folder whose files are records.
     pub(crate) fn searched(&self) -> PathBuf {
-        self.0.path().join("scratch")
+        self.folder.path().join("scratch")
+    }
+
+    /// What the host is told is its temporary folder.
+    fn temporary(&self) -> PathBuf {
+        let shortcut = self.shortcut.as_ref().map(|it| it.path().to_owned());
+        shortcut.unwrap_or_else(|| self.searched()).join(TEMPORARY)
     }
 
     /// A recorder for the process that runs here.
     pub(crate) fn recorder(&self, launch: &Launch, stop: &Stop) -> Recorder {
         let home = env::home_dir().filter(|_| launch.keep_home);
         let home = home.unwrap_or_else(|| self.searched().join(HOME));
-        Recorder::new(self.1.clone(), &self.searched(), &home, stop)
+        Recorder::new(self.surroundings.clone(), &self.searched(), &home, stop)
     }
 
     /// A folder beside it, for files in which the harness itself hands over credentials.
     pub(super) fn private(&self) -> &Path {
-        self.0.path()
+        self.folder.path()
     }
 
     /// A folder that is not searched, and that all the run's processes share.
     pub(super) fn cache(&self) -> PathBuf {
-        self.0.path().with_file_name("cache")
+        self.folder.path().with_file_name("cache")
     }
 
     /// Gives the processes that left the host's group a moment to end. Call it once the host has.
     pub(crate) async fn wait_for_strays(&self) {
-        stragglers::wait_for_marked(&mark(self.0.path())).await;
+        stragglers::wait_for_marked(&mark(self.folder.path())).await;
     }
 
     pub(super) fn environment(&self, launch: &Launch) -> Environment {
@@ -191,7 +224,10 @@ impl Scratch {
         let moved = FOLDERS
             .iter()
             .filter(|(name, _)| *name != "HOME" || !launch.keep_home);
-        set.extend(moved.map(|(name, folder)| (*name, root.join(folder).into())));
+        set.extend(moved.map(|&(name, folder)| match folder {
+            TEMPORARY => (name, self.temporary().into()),
+            _ => (name, root.join(folder).into()),
+        }));
         for (name, (base, in_home), folder) in TOOLCHAINS {
             let base = env::var_os(base).map(PathBuf::from);
             let base = base.or_else(|| Some(env::home_dir()?.join(in_home)));
@@ -217,7 +253,7 @@ impl Scratch {
                 .iter()
                 .map(|(name, value)| (&**name, value.into())),
         );
-        set.push((JAVA_OPTIONS, java_options(&root, launch)));
+        set.push((JAVA_OPTIONS, java_options(&root, self.temporary(), launch)));
         // Through this one, some programs reach for the desktop's keychain.
         let removed = ("DBUS_SESSION_BUS_ADDRESS".into(), None);
         let set = set

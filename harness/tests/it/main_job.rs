@@ -223,6 +223,21 @@ fn a_proxy_and_a_long_tmpdir_change_nothing() {
 }
 
 #[test]
+fn a_long_tmpdir_leaves_the_host_room_for_a_socket_and_is_still_searched() {
+    let project = Project::new();
+    let long = project.path(&"long ".repeat(20));
+    std::fs::create_dir(&long).unwrap();
+    let script = r#"printf %s "$TMPDIR" > told; tee "$TMPDIR/requests" | "$BINARY" reference-host"#;
+    project.script("host", script);
+    let mut command = project.command(&["--host", "./host", ONE_CHECK]);
+    let output = command.env("TMPDIR", &long).output().unwrap();
+    project.finish(output).ends(1, &["tmp/requests"]);
+    let told = project.read("told");
+    assert!(104 - told.len() > 50, "{told}");
+    assert!(std::fs::symlink_metadata(told).is_err());
+}
+
+#[test]
 fn list_and_explain_describe_the_checks() {
     run(&["list", "C13"]).ends(0, &["cuts/stderr-at-start/stdio/handshake"]);
     assert!(!run(&["list"]).text.contains("oauth/"));

@@ -172,7 +172,7 @@ fn a_program_may_keep_credentials_in_its_stores() {
 #[test]
 fn a_jvm_is_told_of_the_scratch_folder_and_keeps_its_own_options() {
     let project = host_that(
-        r#"eval "set -- $JAVA_TOOL_OPTIONS"; printf '%s\n' "$@" > seen"#,
+        r#"eval "set -- $JAVA_TOOL_OPTIONS"; printf '%s\n' "${1%%=*}=$(cd "${1#*=}" && pwd -P)" "$@" > seen"#,
         ":",
     );
     let mut command = project.command(&["--host", "./host", CHECK]);
