@@ -4,6 +4,10 @@
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+use mcpl_conform::suites::strategies;
+use mcpl_conform::{Era, Profile, Transport};
+use proptest::strategy::{Strategy, ValueTree};
+use proptest::test_runner::TestRunner;
 use serde_json::{Deserializer, Value};
 use sysinfo::{Pid, ProcessesToUpdate, System};
 
@@ -14,38 +18,50 @@ const ADAPTER: &str = "node fixtures/adapters/typescript-1/adapter.mjs";
 const SMALL_HTTP_CASES: &str = "words/call-error/http/handshake";
 /// Each is a connect, a call that fails with five credentials, and a close.
 const SMALL_LEAKY_CASES: &str = "words/several/http/handshake";
-const PLAIN_CALL: &str = "controls/call/http/handshake";
-const ROUNDS: usize = 5;
+const SEQUENCES: &str = "history/generated/http/handshake";
+const ROUNDS: usize = 3;
 const SAMPLING: Duration = Duration::from_millis(10);
 
 fn main() -> Result<()> {
-    println!("all of core, best of 3");
-    println!(
-        "  reference host      {:.1} s",
-        best_of_3(|| Ok(run(&["--reference"])?.0))?
-    );
-    println!(
-        "  TypeScript adapter  {:.1} s",
-        best_of_3(|| Ok(run(&["--host", ADAPTER])?.0))?
-    );
+    println!("whole runs, best of 3");
+    for (name, args) in [
+        ("core, reference host", &["--reference"][..]),
+        ("  only its sequences", &["--reference", "history/"]),
+        (
+            "strict, reference host",
+            &["--reference", "--profile", "strict"],
+        ),
+        ("core, TypeScript SDK 1", &["--host", ADAPTER]),
+    ] {
+        println!("  {name:<24}{:.1} s", best_of_3(|| Ok(run(args)?.0))?);
+    }
+
+    println!("over HTTP with the reference host, best of {ROUNDS}");
+    let on_reference =
+        |check, cases: &str| Ok(run(&["--reference", "--jobs", "1", "--cases", cases, check])?.0);
+    let [case, sequence] = per_case(
+        [20, 220],
+        [&|cases| on_reference(SMALL_HTTP_CASES, cases), &|cases| {
+            on_reference(SEQUENCES, cases)
+        }],
+    )?;
+    let step = sequence / mean_steps()?;
+    println!("  a small case {case:.2} ms, a step of a generated sequence {step:.2} ms");
 
     println!("one small HTTP case with the TypeScript SDK, best of {ROUNDS}");
-    let [harness, same_call, plain_call] = per_case([
-        &|cases| {
-            let args = ["--host", ADAPTER, "--jobs", "1", "--cases", cases];
-            Ok(run(&[&args[..], &[SMALL_LEAKY_CASES]].concat())?.0)
-        },
-        &|rounds| bare_loop(SMALL_LEAKY_CASES, rounds),
-        &|rounds| bare_loop(PLAIN_CALL, rounds),
-    ])?;
-    println!("  harness                           {harness:.2} ms");
-    for (name, bare) in [
-        ("the same call", same_call),
-        ("a call that works", plain_call),
-    ] {
-        let ratio = harness / bare;
-        println!("  bare loop of {name:<20} {bare:.2} ms, ratio {ratio:.2}");
-    }
+    // The larger size is several times what one host process serves, so its restarts count.
+    let [harness, bare] = per_case(
+        [100, 6100],
+        [
+            &|cases| {
+                let args = ["--host", ADAPTER, "--jobs", "1", "--cases", cases];
+                Ok(run(&[&args[..], &[SMALL_LEAKY_CASES]].concat())?.0)
+            },
+            &|rounds| bare_loop(SMALL_LEAKY_CASES, rounds),
+        ],
+    )?;
+    let ratio = harness / bare;
+    println!("  harness {harness:.2} ms, bare loop {bare:.2} ms, ratio {ratio:.2}");
 
     println!("ten times the cases");
     for cases in ["5000", "50000"] {
@@ -73,23 +89,31 @@ fn best_of_3(measure: impl Fn() -> Result<f64>) -> Result<f64> {
     (0..3).try_fold(f64::MAX, |best, _| Ok(best.min(measure()?)))
 }
 
+/// The mean length of a generated sequence on one connection.
+fn mean_steps() -> Result<f64> {
+    const SAMPLES: u32 = 500;
+    let strategy = strategies::sequence(Transport::Http, Era::Handshake, Profile::Core);
+    let (strategy, mut runner) = (strategy.ok_or("no sequences")?, TestRunner::deterministic());
+    let trees = (0..SAMPLES).flat_map(|_| strategy.new_tree(&mut runner));
+    let steps: usize = trees.map(|tree| tree.current().length()).sum();
+    Ok(steps as f64 / f64::from(SAMPLES))
+}
+
 /// The seconds that so many cases take.
 type Timing<'a> = &'a dyn Fn(&str) -> Result<f64>;
 
 /// Milliseconds, from the difference of two sizes, which leaves out starting up and shrinking. The
 /// timings take turns, so that a busy spell of the machine doesn't fall on one alone.
-fn per_case<const N: usize>(timings: [Timing; N]) -> Result<[f64; N]> {
-    // Both fit in one host process.
-    const SIZES: [u32; 2] = [100, 900];
+fn per_case<const N: usize>(sizes: [u32; 2], timings: [Timing; N]) -> Result<[f64; N]> {
     let mut best = [[f64::MAX; 2]; N];
     for _ in 0..ROUNDS {
         for (timing, best) in timings.iter().zip(&mut best) {
-            for (size, best) in SIZES.iter().zip(best) {
+            for (size, best) in sizes.iter().zip(best) {
                 *best = best.min(timing(&size.to_string())?);
             }
         }
     }
-    Ok(best.map(|[few, many]| 1000.0 * (many - few) / f64::from(SIZES[1] - SIZES[0])))
+    Ok(best.map(|[few, many]| 1000.0 * (many - few) / f64::from(sizes[1] - sizes[0])))
 }
 
 /// The seconds that a run takes, and the most megabytes that the harness's own process holds.

@@ -54,6 +54,9 @@ impl Runner {
             let workers = (0..shared.settings.jobs).map(|_| Worker::new(&shared));
             let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
             let hello = workers[0].host(shared.settings.profile)?.clone();
+            if workers[0].has_heavy_host() {
+                workers.truncate(shared.settings.jobs_if_heavy);
+            }
             Ok(Self {
                 workers,
                 shared,
@@ -153,7 +156,8 @@ impl Runner {
         let is_open = Vec::from_iter((0..plan.len()).map(|at| scheduler.is_open(at)));
         let shard = (settings.shard).filter(|_| matches!(scope, Scope::Profile | Scope::Cases));
         let in_shard = batches::in_shard(&plan, shard, &is_open);
-        let workers = &mut self.workers[..jobs(settings, &plan, &is_open)];
+        let jobs = jobs(settings, &plan, &is_open).min(self.workers.len());
+        let workers = &mut self.workers[..jobs];
 
         controls::run(&mut scheduler, workers);
         scheduler.run(workers, "cases", cases(&scheduler, &self.hello, &in_shard));

@@ -44,6 +44,8 @@ pub(crate) struct Settings {
     /// For each check, in place of its own number.
     pub(crate) cases: Option<usize>,
     pub(crate) jobs: usize,
+    /// The same, for a host that outlives a case and turns out to be slow to start.
+    pub(crate) jobs_if_heavy: usize,
     pub(crate) shard: Option<Shard>,
     pub(crate) fail_fast: bool,
     /// How long to go on generating cases.
@@ -150,7 +152,7 @@ impl Settings {
         // servers to end; a launch for one case doesn't.
         let abilities = subject.program.abilities();
         let jobs = match abilities.outlives_a_case {
-            true => 2 * cores,
+            true => 3 * cores,
             false if abilities.outlasts_a_failure && abilities.most_at_once > 1 => 2 * cores + 1,
             false => cores,
         };
@@ -158,6 +160,7 @@ impl Settings {
             Program::Protocol(_) => Limits::default(),
             Program::Exec(preset) => preset.limits,
         };
+        let given = config.jobs.map(NonZeroUsize::get).or(own.jobs);
         Self {
             launch: Launch {
                 program: subject.program,
@@ -181,11 +184,9 @@ impl Settings {
             salt: 0,
             second_salt: OnceLock::new(),
             cases: config.cases.map(NonZeroUsize::get),
-            jobs: config
-                .jobs
-                .map(NonZeroUsize::get)
-                .or(own.jobs)
-                .unwrap_or(jobs.min(MOST_USUAL_JOBS)),
+            jobs: given.unwrap_or(jobs.min(MOST_USUAL_JOBS)),
+            // Each process of Node or a JVM compiles the same code again, for its first hundreds of cases.
+            jobs_if_heavy: given.unwrap_or(cores.clamp(2, MOST_USUAL_JOBS)),
             shard: None,
             fail_fast: false,
             duration: None,

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mcpl_conform_suites::Profile;
 use tokio::runtime::Handle;
@@ -29,6 +29,9 @@ use crate::run::execution::{Ending, Execution, Misbehaviour, Setup, Status};
 /// flat, and chance matches rare.
 const MOST_EXECUTIONS: usize = 1_000;
 const MOST_CREDENTIAL_BYTES: usize = 400_000;
+/// A host that takes longer to answer `hello` is heavy: it gets fewer processes, which last longer.
+const QUICK_START: Duration = Duration::from_millis(150);
+const MOST_EXECUTIONS_IF_HEAVY: usize = 4_000;
 
 pub(super) struct Session {
     driver: Driver,
@@ -40,6 +43,7 @@ pub(super) struct Session {
     served: Vec<ExecutionId>,
     credential_bytes: usize,
     pub(super) is_broken: bool,
+    pub(super) is_heavy: bool,
     /// Last, so that it is removed only when the host is gone.
     scratch: Scratch,
 }
@@ -56,6 +60,7 @@ impl Session {
         let mut records = scratch.recorder(launch, stop);
         records.is_strict = profile == Profile::Strict;
         let observers = Observers::start(&records, &launch.habits, fakes).await?;
+        let started = Instant::now();
         let mut driver = Driver::start(launch, &scratch, &observers, stop)?;
         let hello = driver
             .hello(profile, launch.timeouts.startup, &mut records)
@@ -66,6 +71,7 @@ impl Session {
         });
         match hello {
             Ok(hello) => Ok(Self {
+                is_heavy: matches!(driver, Driver::Adapter(_)) && started.elapsed() > QUICK_START,
                 driver,
                 records,
                 observers,
@@ -85,8 +91,12 @@ impl Session {
     }
 
     pub(super) fn can_serve(&self, profile: Profile) -> bool {
+        let most = match self.is_heavy {
+            true => MOST_EXECUTIONS_IF_HEAVY,
+            false => MOST_EXECUTIONS,
+        };
         profile == self.profile
-            && self.served.len() < MOST_EXECUTIONS
+            && self.served.len() < most
             && self.credential_bytes < MOST_CREDENTIAL_BYTES
     }
 

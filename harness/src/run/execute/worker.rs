@@ -61,6 +61,11 @@ impl Worker {
         Ok(&self.session.insert(session).hello)
     }
 
+    /// Whether the running host was slow to start.
+    pub(in crate::run) fn has_heavy_host(&self) -> bool {
+        self.session.as_ref().is_some_and(|it| it.is_heavy)
+    }
+
     pub(in crate::run) fn ask(&mut self, request: Request) -> Result<Reply, String> {
         self.host(self.shared.settings.profile)?;
         let session = self.session.as_mut().expect("a host is running");

@@ -207,7 +207,7 @@ pub(crate) fn filter(all: Vec<Planned>, filters: &[String]) -> Result<Vec<Planne
 }
 
 /// Puts first every control of each transport and era that `chosen` use.
-pub(super) fn with_controls(chosen: Vec<Planned>) -> Vec<Planned> {
+pub(crate) fn with_controls(chosen: Vec<Planned>) -> Vec<Planned> {
     let targets: HashSet<Target> = chosen.iter().map(Planned::target).collect();
     let checks = mcpl_conform_suites::checks(Profile::Core).into_iter();
     let controls = checks.filter(Check::is_control).map(Planned::from);
