@@ -215,6 +215,12 @@ pub(super) struct OutputArgs {
     /// Show every cause in full, known ones too, and name every skipped check
     #[arg(long, short)]
     pub(super) verbose: bool,
+    /// For the npm package and the wheel: print the suites that would run, as JSON
+    #[arg(long, hide = true)]
+    pub(super) test_names: bool,
+    /// For the same: run these suites, or with none all, and print a test for each as JSON
+    #[arg(long, hide = true, value_name = "SUITES")]
+    pub(super) test_results: Option<String>,
 }
 
 #[derive(Debug, Args)]

@@ -9,7 +9,7 @@ use super::args::OutputArgs;
 use super::{print, tell};
 use crate::model::{Exit, Report};
 use crate::report::terminal::{self, Detail};
-use crate::report::{github, html, json, junit};
+use crate::report::{github, html, json, junit, suites};
 use crate::store::files;
 use crate::{Error, FileError};
 
@@ -35,8 +35,9 @@ impl OutputArgs {
         Ok(())
     }
 
-    /// Writes all that can be written. What can't is a problem of the run.
-    pub(super) fn write(&self, mut report: Report) -> Result<Exit, Error> {
+    /// Writes all that can be written. What can't is a problem of the run. With `tests`, stdout
+    /// gets the result of each of those suites, and nothing else.
+    pub(super) fn write(&self, mut report: Report, tests: &[String]) -> Result<Exit, Error> {
         let is_on_github = env::var_os("GITHUB_ACTIONS").is_some_and(|value| value == "true");
         let written = self
             .files()
@@ -48,6 +49,9 @@ impl OutputArgs {
             .problems
             .extend(failures.iter().map(FileError::to_string));
 
+        if !tests.is_empty() {
+            return print(&suites::render(&report, tests)).map(|()| report.exit());
+        }
         let mut text = if is_on_github {
             github::annotations(&report)
         } else {

@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::args::{GenerationArgs, RunArgs};
-use super::{setup, tell};
+use super::{done, setup, tell};
 use crate::model::text::inert;
 use crate::model::{Exit, Report};
+use crate::report::grid::suite;
 use crate::run::plan::{self, Planned};
 use crate::run::settings::Effort;
 use crate::run::{self, Scope};
@@ -88,13 +89,32 @@ fn test(
     args.outputs.check(config.baseline.as_deref())?;
 
     let settings = |subject| context.settings(subject, &config, saving.baseline.clone());
+    let wanted = args.outputs.test_results.as_deref().unwrap_or_default();
+    let is_wanted = |id: &str| wanted.is_empty() || wanted.split(',').any(|it| it == suite(id));
+    let mut suites = Vec::new();
+    if args.outputs.test_names || args.outputs.test_results.is_some() {
+        let profile = settings(subject.clone())?.profile;
+        for planned in plan::with_controls(choose(profile, &config)?) {
+            let name = suite(&planned.id).to_owned();
+            if is_wanted(&planned.id) && !suites.contains(&name) {
+                suites.push(name);
+            }
+        }
+    }
+    if args.outputs.test_names {
+        return done(&serde_json::json!(suites).to_string());
+    }
     let mut report = setup::as_it_turns_out(subject, settings, |mut settings| {
         (settings.shard, settings.fail_fast) = (args.shard, args.fail_fast);
         settings.duration = generation.duration;
         if saving.writes_baseline() {
             settings.effort = Effort::AllFindings;
         }
-        let chosen = choose(settings.profile, &config)?;
+        let mut chosen = choose(settings.profile, &config)?;
+        if !wanted.is_empty() {
+            chosen = plan::with_controls(chosen);
+            chosen.retain(|planned| is_wanted(&planned.id));
+        }
         // A filter may leave out the profile's own rows on purpose.
         let has_own_rows = chosen
             .iter()
@@ -106,7 +126,7 @@ fn test(
     for note in saving.save(&mut report) {
         tell(&inert(&note));
     }
-    args.outputs.write(report)
+    args.outputs.write(report, &suites)
 }
 
 /// Adds to the baseline the checks that it has no record of, and nothing else.

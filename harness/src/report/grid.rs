@@ -20,7 +20,7 @@ pub(super) struct Cell<'a> {
 }
 
 /// The first part of a check's id.
-pub(super) fn suite(id: &str) -> &str {
+pub(crate) fn suite(id: &str) -> &str {
     id.split_once('/').map_or(id, |(suite, _)| suite)
 }
 

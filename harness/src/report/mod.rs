@@ -6,7 +6,7 @@ mod digest;
 #[cfg(feature = "cli")]
 pub(crate) mod github;
 #[cfg(feature = "cli")]
-mod grid;
+pub(crate) mod grid;
 #[cfg(feature = "cli")]
 pub(crate) mod html;
 #[cfg(feature = "cli")]
@@ -16,6 +16,8 @@ pub(crate) mod junit;
 #[cfg(test)]
 pub(crate) mod sample;
 mod story;
+#[cfg(feature = "cli")]
+pub(crate) mod suites;
 pub(crate) mod terminal;
 
 pub use crate::model::{

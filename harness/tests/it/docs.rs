@@ -44,7 +44,7 @@ fn the_readmes_sample_is_what_its_command_prints() {
 #[test]
 fn the_example_baseline_opens() {
     let project = Project::new();
-    project.write("known.toml", &blocks(&page("docs/baselines.md"), "toml")[0]);
+    project.write("known.toml", &blocks(&page("docs/ci.md"), "toml")[0]);
     assert_eq!(
         mcpl_conform::Baseline::read(project.path("known.toml"))
             .unwrap()
@@ -72,8 +72,28 @@ fn the_example_case_runs() {
 }
 
 #[test]
-fn every_link_leads_to_a_file() {
-    let link = Regex::new(r"\]\(([^):#]+)(#[^)]*)?\)").unwrap();
+fn the_example_sequence_runs() {
+    let project = Project::new();
+    project.write("case.toml", &blocks(&page("docs/cases.md"), "toml")[1]);
+    let replay =
+        |more: &[&str]| project.test(&[&["replay", "case.toml", "--reference"], more].concat());
+    replay(&[]).ends(0, &[]);
+    replay(&["--fault", "current-token-shared"]).ends(1, &["at once"]);
+}
+
+#[test]
+fn every_link_leads_to_a_file_and_its_heading() {
+    let link = Regex::new(r"\]\(([^):#]*)(?:#([^)]*))?\)").unwrap();
+    let anchor = |line: &str| {
+        let title = line.strip_prefix('#')?.trim_start_matches(['#', ' ']);
+        let is_dropped = |it: char| !it.is_alphanumeric() && !" -".contains(it);
+        Some(
+            title
+                .to_lowercase()
+                .replace(is_dropped, "")
+                .replace(' ', "-"),
+        )
+    };
     let pages = names_in(&Path::new(ROOT).join("docs"))
         .into_iter()
         .map(|name| format!("docs/{name}"));
@@ -82,8 +102,19 @@ fn every_link_leads_to_a_file() {
         .chain(["README.md".into()])
     {
         for target in link.captures_iter(&page(&name)) {
-            let path = Path::new(ROOT).join(&name).with_file_name(&target[1]);
-            assert!(path.exists(), "{name} links to {}", &target[1]);
+            let mut path = Path::new(ROOT).join(&name);
+            if !target[1].is_empty() {
+                path.set_file_name(&target[1]);
+            }
+            assert!(path.exists(), "{name} links to {}", &target[0]);
+            if let Some(wanted) = target.get(2) {
+                let text = std::fs::read_to_string(path).unwrap();
+                let is_there = text
+                    .lines()
+                    .filter_map(anchor)
+                    .any(|it| it == wanted.as_str());
+                assert!(is_there, "{name} links to {}", &target[0]);
+            }
         }
     }
 }

@@ -18,6 +18,7 @@ mod main_job;
 mod mcpl_profile;
 mod oauth;
 mod outside_crate;
+mod packages;
 mod presets;
 mod real_agents;
 mod real_clients;

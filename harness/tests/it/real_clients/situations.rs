@@ -1,4 +1,4 @@
-//! The table of docs/real-clients.md: one case for each situation, with a 40-character credential.
+//! The libraries in docs/results.md: one case for each situation, with a 40-character credential.
 
 #[derive(Clone, Copy)]
 pub enum Client {

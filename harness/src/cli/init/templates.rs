@@ -1,0 +1,153 @@
+//! What `init` writes for each language.
+//!
+//! The files are the adapters that CI runs, so a template can't fall behind the protocol. Each uses
+//! the harness's library: the installed one if the project has it, and otherwise a copy beside it.
+
+use std::path::{Path, PathBuf};
+
+const PRESET: &str = "preset.toml";
+/// How the adapters in this repository import the npm package.
+const NPM_SOURCES: &str = "../../../harness/packages/npm";
+const RUST_SOURCES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/sources.rs"));
+
+/// The language of an adapter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub(crate) enum Language {
+    /// Around npm's @modelcontextprotocol/client
+    Node,
+    /// Around PyPI's mcp
+    Python,
+    /// Around the rmcp crate
+    Rust,
+    /// No adapter, but a preset for an agent or another program that you can't change
+    Preset,
+}
+
+/// Names, and the texts of the files.
+type Files = Vec<(&'static str, String)>;
+
+#[derive(Debug, Default)]
+pub(super) struct Template {
+    pub(super) files: Files,
+    /// A copy of the library, and the folder that it goes in.
+    pub(super) library: Option<(&'static str, Files)>,
+    /// The file that calls the client, which is the one to edit.
+    pub(super) host_file: &'static str,
+    pub(super) next_commands: Vec<String>,
+}
+
+macro_rules! embed {
+    ($($folder:literal: [$($name:literal),+]),+) => {
+        vec![$($((
+            $name,
+            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/", $folder, "/", $name)).to_owned(),
+        )),+),+]
+    };
+}
+
+impl Language {
+    /// For the absolute path `dir`. `binary` is this program's.
+    pub(super) fn template(self, dir: &Path, binary: &Path) -> Template {
+        match self {
+            Self::Node => node(dir),
+            Self::Python => python(dir, binary),
+            Self::Rust => rust(),
+            Self::Preset => Template {
+                files: vec![(PRESET, include_str!("preset.toml").to_owned())],
+                library: None,
+                host_file: PRESET,
+                next_commands: vec![
+                    "mcpl-conform doctor --preset ./preset.toml".into(),
+                    "mcpl-conform --preset ./preset.toml".into(),
+                ],
+            },
+        }
+    }
+}
+
+fn node(dir: &Path) -> Template {
+    // Not in `dir` itself, whose packages `npm ci` replaces.
+    let is_installed =
+        (dir.ancestors().skip(1)).any(|it| it.join("node_modules/mcpl-conform/index.mjs").exists());
+    let files: Files = embed!(
+        "fixtures/adapters/typescript-2": [
+            "adapter.mjs", "host.mjs", "redacted.mjs", "conform.test.mjs", "package.json", "package-lock.json"
+        ],
+        "fixtures/adapters/node": ["oauth.mjs", "redact.mjs"]
+    );
+    let relink = |text: String| {
+        let text = text.replace("\"../node/", "\"./");
+        match is_installed {
+            true => (text.replace(&format!("{NPM_SOURCES}/index.mjs"), "mcpl-conform"))
+                .replace(&format!("{NPM_SOURCES}/test.mjs"), "mcpl-conform/test"),
+            false => text.replace(NPM_SOURCES, "./mcpl-conform"),
+        }
+    };
+    // The copy's test.mjs declares no test, so `node --test` may run it.
+    let library = embed!("harness/packages/npm": ["index.mjs", "test.mjs", "binary.mjs"]);
+    let npx = if is_installed { "npx " } else { "" };
+    Template {
+        files: Vec::from_iter(files.into_iter().map(|(name, text)| (name, relink(text)))),
+        library: (!is_installed).then_some(("mcpl-conform", library)),
+        host_file: "host.mjs",
+        next_commands: vec![
+            "npm ci".into(),
+            format!("{npx}mcpl-conform --host 'node adapter.mjs'"),
+        ],
+    }
+}
+
+fn python(dir: &Path, binary: &Path) -> Template {
+    let library = embed!("harness/packages/python/mcpl_conform": ["__init__.py", "pytest.py"]);
+    let environment = project_environment(dir, binary);
+    let bin = environment.as_deref().unwrap_or(Path::new(".venv"));
+    let program = |name| shell_words::quote(&bin.join(name).to_string_lossy()).into_owned();
+    let (prepare, harness) = match environment {
+        Some(_) => (None, program("bin/mcpl-conform")),
+        None => (Some("python3 -m venv .venv".into()), "mcpl-conform".into()),
+    };
+    let host = format!("{} adapter.py", program("bin/python"));
+    Template {
+        files: embed!(
+            "fixtures/adapters/python": [
+                "adapter.py", "host.py", "redacted.py", "test_conform.py", "oauth.py", "redact.py", "requirements.txt"
+            ]
+        ),
+        library: environment.is_none().then_some(("mcpl_conform", library)),
+        host_file: "host.py",
+        next_commands: Vec::from_iter(prepare.into_iter().chain([
+            format!("{} install -r requirements.txt", program("bin/pip")),
+            format!("{harness} --host {}", shell_words::quote(&host)),
+        ])),
+    }
+}
+
+/// The virtual environment that the wheel is installed in, if it is the project's. That of pipx or
+/// `uv tool` is neither active nor beside the project, and a host doesn't run in it.
+fn project_environment(dir: &Path, binary: &Path) -> Option<PathBuf> {
+    let environment = binary.parent()?.parent()?;
+    let active = std::env::var_os("VIRTUAL_ENV").and_then(|it| Path::new(&it).canonicalize().ok());
+    let is_the_projects =
+        active.as_deref() == Some(environment) || dir.starts_with(environment.parent()?);
+    let mut pythons = environment.join("lib").read_dir().ok()?.flatten();
+    let has_library = pythons.any(|it| it.path().join("site-packages/mcpl_conform").exists());
+    (is_the_projects && has_library).then(|| environment.into())
+}
+
+fn rust() -> Template {
+    let mut files: Files = embed!(
+        "fixtures/adapters/rust-template": ["Cargo.toml.in", "src/lib.rs", "src/main.rs", "tests/conform.rs"]
+    );
+    let source = match RUST_SOURCES {
+        [] => concat!("version = \"", env!("CARGO_PKG_VERSION"), "\""),
+        _ => "path = \"mcpl-conform\"",
+    };
+    files[0] = ("Cargo.toml", files[0].1.replace("@MCPL_CONFORM@", source));
+    let library = Vec::from_iter(RUST_SOURCES.iter().map(|&(name, text)| (name, text.into())));
+    Template {
+        files,
+        library: (!library.is_empty()).then_some(("mcpl-conform", library)),
+        host_file: "src/lib.rs",
+        next_commands: vec!["cargo test --test conform".into()],
+    }
+}

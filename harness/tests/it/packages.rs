@@ -1,0 +1,156 @@
+//! The npm package and the wheel, installed in an empty folder with no Rust on `PATH`, as the docs
+//! say. `PACKAGES` is the folder that `.ci/package` has filled.
+
+use std::env;
+use std::process::Command;
+
+use crate::docs::{blocks, page};
+use crate::support::{Project, ROOT, Run};
+
+/// Runs shell commands in the project, until one fails.
+fn shell(project: &Project, script: &str) -> Run {
+    let path = env::var_os("PATH").unwrap();
+    let has_rust =
+        |it: &std::path::PathBuf| ["cargo", "rustc"].iter().any(|name| it.join(name).exists());
+    let path = env::join_paths(env::split_paths(&path).filter(|it| !has_rust(it))).unwrap();
+    assert!(env::var_os("PACKAGES").is_some(), "set PACKAGES");
+    let mut command = Command::new("sh");
+    command.args(["-ec", script]).current_dir(project.path(""));
+    command.env("PATH", path).env("ROOT", ROOT);
+    command
+        .env_remove("GITHUB_ACTIONS")
+        .env_remove("PYTHONPATH");
+    project.finish(command.output().unwrap())
+}
+
+/// Follows a section of the tutorial. Gives its red run, and its green one.
+fn follow(project: &Project, section: &str, test_file: &str) -> [Run; 2] {
+    let tutorial = page("docs/tutorial.md");
+    let section = tutorial.split("\n## ").find(|it| it.starts_with(section));
+    let (steps, diff) = (
+        blocks(section.unwrap(), "sh"),
+        blocks(section.unwrap(), "diff"),
+    );
+    shell(project, &steps[0]).ends(0, &[]);
+    let red = shell(project, &steps[1]);
+    let line = |sign| {
+        diff[0]
+            .lines()
+            .find_map(|it| it.strip_prefix(sign))
+            .unwrap()
+    };
+    project.write(
+        test_file,
+        project.read(test_file).replace(line('-'), line('+')),
+    );
+    let green = shell(project, &steps[1]);
+    for step in &steps[2..] {
+        shell(project, step).ends(0, &["The proof holds"]);
+    }
+    let copies = project.names_in("conform");
+    assert!(
+        !copies.iter().any(|it| it.starts_with("mcpl")),
+        "{copies:?}"
+    );
+    [red, green]
+}
+
+#[test]
+#[ignore = "needs Node and the packages"]
+fn the_tutorial_goes_from_red_to_green_in_node_test() {
+    let project = Project::new();
+    // `.ci/soak clients` has every case.
+    project.write("mcpl-conform.toml", "cases = 1");
+    let [red, green] = follow(&project, "Node", "conform/conform.test.mjs");
+    red.ends(
+        1,
+        &["not ok", "- words", "API_TOKEN reached a caller's error"],
+    );
+    green.ends(0, &["- words", "# fail 0", "# SKIP"]);
+    shell(&project, "npx mcpl-conform --host ./absent").ends(2, &["absent"]);
+
+    let adapter = blocks(&page("docs/adapters.md"), "js").remove(0);
+    project.write("conform/short.mjs", &adapter);
+    let run = "npx mcpl-conform --host 'node conform/short.mjs' words/call-error/http/";
+    shell(&project, run).ends(1, &["reached a caller's error", " 0 inconclusive"]);
+    project.write("conform/typed.mts", &adapter);
+    project.write("conform/wrong.mts", adapter.replace("list:", "lisp:"));
+    let check = |file| {
+        let tools = "$ROOT/fixtures/adapters/node_modules";
+        let options = "--noEmit --strict --skipLibCheck --module nodenext --types node";
+        let command =
+            format!(r#""{tools}/.bin/tsc" {options} --typeRoots "{tools}/@types" {file}"#);
+        shell(&project, &command)
+    };
+    check("conform/typed.mts").ends(0, &[]);
+    assert!(
+        check("conform/wrong.mts")
+            .text
+            .contains("'list' is missing")
+    );
+}
+
+#[test]
+#[ignore = "needs Python and the packages"]
+fn the_tutorial_goes_from_red_to_green_in_pytest() {
+    let project = Project::new();
+    project.write("mcpl-conform.toml", "cases = 1");
+    let [red, green] = follow(&project, "Python", "conform/test_conform.py");
+    red.ends(
+        1,
+        &["test_conformance[words]", "API_TOKEN reached", "2 failed"],
+    );
+    green.ends(0, &["2 passed"]);
+
+    project.write(
+        "conform/short.py",
+        &blocks(&page("docs/adapters.md"), "python")[0],
+    );
+    let myhost = "
+import host
+class Client:
+    async def connect(url, token, timeout):
+        return await host.connect({'transport': 'http', 'url': url, **({'token': token} if token else {})}, timeout)
+";
+    project.write("conform/myhost.py", myhost);
+    let run =
+        ".venv/bin/mcpl-conform --host '.venv/bin/python conform/short.py' words/call-error/http/";
+    shell(&project, run).ends(1, &["reached a caller's error", " 0 inconclusive"]);
+
+    project.write("conform/redacted.py", "raise SystemExit('no host here')");
+    shell(&project, ".venv/bin/pytest conform -k cuts").ends(1, &["no host here", "1 failed"]);
+}
+
+#[test]
+#[ignore = "needs the packages"]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn the_action_installs_a_static_binary() {
+    let script = r#"
+        RUNNER_OS=Linux RUNNER_ARCH=X64 RUNNER_TEMP=$PWD GITHUB_PATH=$PWD/path "$ROOT/.github/actions/conform/install"
+        ldd "$(cat path)/mcpl-conform" || true
+        "$(cat path)/mcpl-conform" --reference words/call-error"#;
+    shell(&Project::new(), script).ends(0, &["statically linked", "PASS"]);
+}
+
+#[test]
+fn the_redactor_alone_needs_no_runtime_client_or_tls() {
+    let tree = |features: &[&str]| {
+        let mut cargo = Command::new(env!("CARGO"));
+        cargo.args([
+            "tree",
+            "--offline",
+            "--edges",
+            "normal",
+            "--package",
+            "mcpl-conform-reference-host",
+        ]);
+        let output = cargo.args(features).current_dir(ROOT).output().unwrap();
+        let tree = String::from_utf8(output.stdout).unwrap();
+        ["regex", "tokio", "reqwest", "rustls"].map(|name| tree.contains(name))
+    };
+    assert_eq!(tree(&[]), [true; 4]);
+    assert_eq!(
+        tree(&["--no-default-features"]),
+        [true, false, false, false]
+    );
+}
