@@ -76,6 +76,8 @@ fn obscurity(finding: &Finding) -> impl Ord + use<> {
     (
         finding.shrunk.is_none(),
         finding.seen.is_empty(),
+        // An ordinary check is the shorter way to a leak that needs no history.
+        finding.shrunk.is_some_and(|it| it.from_steps.is_some()),
         finding
             .shrunk
             .is_none()

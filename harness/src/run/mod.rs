@@ -37,6 +37,7 @@ pub(crate) struct Runner {
     workers: Vec<Worker>,
     shared: Arc<Shared>,
     hello: Hello,
+    is_heavy: bool,
     started: Instant,
 }
 
@@ -54,10 +55,8 @@ impl Runner {
             let workers = (0..shared.settings.jobs).map(|_| Worker::new(&shared));
             let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
             let hello = workers[0].host(shared.settings.profile)?.clone();
-            if workers[0].has_heavy_host() {
-                workers.truncate(shared.settings.jobs_if_heavy);
-            }
             Ok(Self {
+                is_heavy: workers[0].has_heavy_host(),
                 workers,
                 shared,
                 hello,
@@ -147,6 +146,7 @@ impl Runner {
             Scope::Profile | Scope::Cases | Scope::Each => plan::with_controls(chosen),
         };
         let mut scheduler = Scheduler::new(shared, &plan);
+        scheduler.is_heavy = self.is_heavy;
         for (at, planned) in plan.iter().enumerate() {
             let (transport, era) = planned.target();
             if let Some(reason) = self.hello.lacks_target(transport, era) {
@@ -156,8 +156,7 @@ impl Runner {
         let is_open = Vec::from_iter((0..plan.len()).map(|at| scheduler.is_open(at)));
         let shard = (settings.shard).filter(|_| matches!(scope, Scope::Profile | Scope::Cases));
         let in_shard = batches::in_shard(&plan, shard, &is_open);
-        let jobs = jobs(settings, &plan, &is_open).min(self.workers.len());
-        let workers = &mut self.workers[..jobs];
+        let workers = &mut self.workers[..jobs(settings, &plan, &is_open)];
 
         controls::run(&mut scheduler, workers);
         scheduler.run(workers, "cases", cases(&scheduler, &self.hello, &in_shard));
@@ -165,7 +164,8 @@ impl Runner {
             long_search::run(&scheduler, workers, self.started, duration);
         }
         let spoken = scheduler.spoken();
-        explain::run(&scheduler, workers, &spoken);
+        worker::on_each(workers, Worker::retire);
+        explain::run(&scheduler, scheduler.useful(workers), &spoken);
         if settings.stop.is_requested() {
             shared.record(Event::Halted(event::Halt::Interrupted));
         }

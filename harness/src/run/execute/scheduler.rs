@@ -2,6 +2,7 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
+use std::iter;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
@@ -20,6 +21,10 @@ use crate::run::settings::{Effort, Settings};
 
 /// An inconclusive case that took this long ends its check.
 const COSTLY: Duration = Duration::from_secs(2);
+/// A case that takes longer has waited for something.
+const A_WAIT: Duration = Duration::from_secs(1);
+/// After so long in such cases, a heavy host is one that waits out its timeouts, and gets every job.
+const MUCH_WAITING: Duration = Duration::from_secs(6);
 /// The run gives up once it has lost this many deadlines to a host that dies or hangs.
 const MOST_DEADLINES_LOST: u32 = 48;
 /// The same for one that has yet to get through a case, although it declared that it could.
@@ -34,6 +39,10 @@ pub(in crate::run) struct Scheduler<'a> {
     lost: Mutex<Duration>,
     /// Whether any case has gone well.
     has_worked: AtomicBool,
+    /// Whether the host is slow to start.
+    pub(in crate::run) is_heavy: bool,
+    /// The time of the cases that have waited.
+    waited_ms: AtomicU64,
 }
 
 impl<'a> Scheduler<'a> {
@@ -45,6 +54,8 @@ impl<'a> Scheduler<'a> {
             taken: HashMap::new(),
             lost: Mutex::default(),
             has_worked: AtomicBool::new(false),
+            is_heavy: false,
+            waited_ms: AtomicU64::new(0),
         }
     }
 
@@ -98,8 +109,8 @@ impl<'a> Scheduler<'a> {
         shares: impl Iterator<Item = Vec<CaseId>> + Send,
         goes_on: impl Fn(u64) -> bool + Sync,
     ) {
-        let shares = shares.take_while(|_| !self.is_halted());
-        worker::share(workers, shares, |worker, share| {
+        let mut shares = shares.take_while(|_| !self.is_halted()).fuse();
+        let run = |worker: &mut Worker, share: Vec<CaseId>| {
             for batch in share.chunks(self.settings.abilities().most_at_once) {
                 let open =
                     Vec::from_iter(batch.iter().copied().filter(|it| self.is_open(it.check)));
@@ -107,7 +118,28 @@ impl<'a> Scheduler<'a> {
                     self.run_batch(worker, &open);
                 }
             }
-        });
+        };
+        while let Some(first) = shares.next() {
+            let jobs = self.useful_jobs();
+            let meanwhile =
+                iter::from_fn(|| (self.useful_jobs() == jobs).then(|| shares.next())?);
+            let some = iter::once(first).chain(meanwhile);
+            worker::share(self.useful(workers), some, run);
+        }
+    }
+
+    /// The workers that are worth a host process each.
+    pub(in crate::run) fn useful<'w>(&self, workers: &'w mut [Worker]) -> &'w mut [Worker] {
+        let jobs = self.useful_jobs().min(workers.len());
+        &mut workers[..jobs]
+    }
+
+    fn useful_jobs(&self) -> usize {
+        let waits = Duration::from_millis(self.waited_ms.load(Relaxed)) > MUCH_WAITING;
+        match self.is_heavy && !waits {
+            true => self.settings.jobs_if_heavy,
+            false => self.settings.jobs,
+        }
     }
 
     /// The order for a case of the plan.
@@ -152,6 +184,9 @@ impl<'a> Scheduler<'a> {
             }
         }
         let took = started.elapsed() / cases.len() as u32;
+        if took > A_WAIT {
+            self.waited_ms.fetch_add(took.as_millis() as u64, Relaxed);
+        }
         for execution in executions {
             self.shared
                 .record(Event::Decided(execution.clone().into(), took));

@@ -73,9 +73,8 @@ const OF_BATCHES: Budget = Budget {
     shrunk: 6,
 };
 
-/// Ends the hosts that ran the cases, and looks into what they showed.
+/// Looks into what the cases showed, once the hosts that ran them have ended.
 pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Target]) {
-    worker::on_each(workers, Worker::retire);
     confirm(scheduler, workers);
     let settings = scheduler.settings;
     let abilities = settings.abilities();

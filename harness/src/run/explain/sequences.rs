@@ -126,7 +126,7 @@ impl Sequences {
                 };
                 match trials.examine(&budget) {
                     Verdict::Plain(execution) => {
-                        let shrunk = trials.shrunk(execution);
+                        let shrunk = trials.shrunk(*execution);
                         plain
                             .lock()
                             .expect("no job has panicked")
@@ -215,7 +215,7 @@ fn accounts_for(ordinary: &Suspect, leak: &Candidate) -> bool {
 
 enum Verdict {
     /// An ordinary case shows the leak.
-    Plain(Execution),
+    Plain(Box<Execution>),
     Other(Box<Explanation>),
 }
 
@@ -233,7 +233,7 @@ impl Trials<'_> {
         let mut smallest = None;
         if budget.runs > 0 {
             if let Some(plain) = self.plain(first, false) {
-                return Verdict::Plain(plain);
+                return Verdict::Plain(plain.into());
             }
             // A process that has served other cases may have the history already, or be done with it.
             let (best, is_least) = self.shrink(budget.runs, false);
@@ -248,7 +248,7 @@ impl Trials<'_> {
         let (best, is_least) = smallest.unwrap_or_else(|| self.shrink(budget.fresh_runs, true));
         let is_short = best.setup.case.steps.len() <= 4 && best.setup.case.connections.len() == 1;
         if let Some(plain) = is_short.then(|| self.plain(&best, true)).flatten() {
-            return Verdict::Plain(plain);
+            return Verdict::Plain(plain.into());
         }
         let sink = self.leak.key.sink.expect("it is a leak");
         let mut explanation = Explanation::default();
