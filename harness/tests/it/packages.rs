@@ -121,15 +121,27 @@ class Client:
     shell(&project, ".venv/bin/pytest conform -k cuts").ends(1, &["no host here", "1 failed"]);
 }
 
-#[test]
-#[ignore = "needs the packages"]
 #[cfg(all(target_os = "linux", target_arch = "x86_64"))]
-fn the_action_installs_a_static_binary() {
-    let script = r#"
+mod action {
+    use super::*;
+
+    const INSTALL: &str = r#"
         RUNNER_OS=Linux RUNNER_ARCH=X64 RUNNER_TEMP=$PWD GITHUB_PATH=$PWD/path "$ROOT/.github/actions/conform/install"
-        ldd "$(cat path)/mcpl-conform" || true
-        "$(cat path)/mcpl-conform" --reference words/call-error"#;
-    shell(&Project::new(), script).ends(0, &["statically linked", "PASS"]);
+        binary=$(cat path)/mcpl-conform"#;
+
+    #[test]
+    #[ignore = "needs the packages"]
+    fn it_installs_a_binary_that_runs() {
+        let script = format!("{INSTALL}; $binary --reference words/call-error");
+        shell(&Project::new(), &script).ends(0, &["PASS"]);
+    }
+
+    #[test]
+    #[ignore = "needs the packages, from a release build"]
+    fn the_binary_is_static() {
+        let script = format!("{INSTALL}; ldd $binary || true");
+        shell(&Project::new(), &script).ends(0, &["statically linked"]);
+    }
 }
 
 #[test]
