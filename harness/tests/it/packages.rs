@@ -132,14 +132,14 @@ mod action {
     #[test]
     #[ignore = "needs the packages"]
     fn it_installs_a_binary_that_runs() {
-        let script = format!("{INSTALL}; $binary --reference words/call-error");
+        let script = format!(r#"{INSTALL}; "$binary" --reference words/call-error"#);
         shell(&Project::new(), &script).ends(0, &["PASS"]);
     }
 
     #[test]
     #[ignore = "needs the packages, from a release build"]
     fn the_binary_is_static() {
-        let script = format!("{INSTALL}; ldd $binary || true");
+        let script = format!(r#"{INSTALL}; ldd "$binary" || true"#);
         shell(&Project::new(), &script).ends(0, &["statically linked"]);
     }
 }
