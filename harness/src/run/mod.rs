@@ -52,8 +52,7 @@ impl Runner {
         let (started, mut report) = (Instant::now(), empty_report(&settings));
         let start = || {
             let shared = Arc::new(Shared::new(settings)?);
-            let workers = (0..shared.settings.jobs).map(|_| Worker::new(&shared));
-            let mut workers = workers.collect::<Result<Vec<_>, _>>()?;
+            let mut workers = Worker::for_each_job(&shared)?;
             let hello = workers[0].host(shared.settings.profile)?.clone();
             Ok(Self {
                 is_heavy: workers[0].has_heavy_host(),

@@ -16,6 +16,7 @@ pub(in crate::run) fn run(
     started: Instant,
     duration: Duration,
 ) {
+    give_back_large_blocks();
     let (plan, settings) = (scheduler.plan, scheduler.settings);
     let is_worth_it = |&at: &usize| {
         let ledger = scheduler.shared.ledger();
@@ -41,4 +42,14 @@ pub(in crate::run) fn run(
         batches::shares(plan, settings, cases.collect())
     });
     scheduler.run_while(workers, shares.take_while(|_| goes_on(0)), goes_on);
+}
+
+/// Left to itself, glibc comes to keep the largest blocks that each thread has ever freed, which
+/// doubles the memory of a long search.
+fn give_back_large_blocks() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and only tunes later allocations.
+    unsafe {
+        nix::libc::mallopt(nix::libc::M_MMAP_THRESHOLD, 256 << 10);
+    }
 }

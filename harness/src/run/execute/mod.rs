@@ -7,6 +7,7 @@ mod cues;
 mod delivery;
 mod errands;
 mod expectations;
+mod lifespan;
 pub(super) mod long_search;
 mod novelty;
 pub(super) mod order;

@@ -9,6 +9,7 @@ use tokio::runtime::Handle;
 use tokio::time::sleep;
 
 use super::conduct::Conduct;
+use super::lifespan::{Allowance, Lifespan};
 use super::order::Patience;
 use super::shared::Shared;
 use super::stage::Stage;
@@ -25,13 +26,8 @@ use crate::records::{ExecutionId, Recorder};
 use crate::run::event::Event;
 use crate::run::execution::{Ending, Execution, Misbehaviour, Setup, Status};
 
-/// A process is replaced after this many executions, or bytes of credentials. That keeps memory
-/// flat, and chance matches rare.
-const MOST_EXECUTIONS: usize = 1_000;
-const MOST_CREDENTIAL_BYTES: usize = 400_000;
 /// A host that takes longer to answer `hello` is heavy: it gets fewer processes, which last longer.
 const QUICK_START: Duration = Duration::from_millis(150);
-const MOST_EXECUTIONS_IF_HEAVY: usize = 4_000;
 
 pub(super) struct Session {
     driver: Driver,
@@ -41,9 +37,8 @@ pub(super) struct Session {
     pub(super) hello: Hello,
     profile: Profile,
     served: Vec<ExecutionId>,
-    credential_bytes: usize,
+    pub(super) lifespan: Lifespan,
     pub(super) is_broken: bool,
-    pub(super) is_heavy: bool,
     /// Last, so that it is removed only when the host is gone.
     scratch: Scratch,
 }
@@ -54,6 +49,7 @@ impl Session {
         shared: &Arc<Shared>,
         profile: Profile,
         fakes: &Handle,
+        allowance: &Allowance,
     ) -> Result<Self, String> {
         let (launch, stop) = (&shared.settings.launch, &shared.settings.stop);
         let scratch = shared.folder.scratch()?;
@@ -69,9 +65,9 @@ impl Session {
             records.exempt(hello.stores.as_deref().unwrap_or_default())?;
             Ok(hello)
         });
+        let is_heavy = matches!(driver, Driver::Adapter(_)) && started.elapsed() > QUICK_START;
         match hello {
             Ok(hello) => Ok(Self {
-                is_heavy: matches!(driver, Driver::Adapter(_)) && started.elapsed() > QUICK_START,
                 driver,
                 records,
                 observers,
@@ -79,7 +75,7 @@ impl Session {
                 hello,
                 profile,
                 served: Vec::new(),
-                credential_bytes: 0,
+                lifespan: allowance.begin(is_heavy),
                 is_broken: false,
                 scratch,
             }),
@@ -91,13 +87,7 @@ impl Session {
     }
 
     pub(super) fn can_serve(&self, profile: Profile) -> bool {
-        let most = match self.is_heavy {
-            true => MOST_EXECUTIONS_IF_HEAVY,
-            false => MOST_EXECUTIONS,
-        };
-        profile == self.profile
-            && self.served.len() < most
-            && self.credential_bytes < MOST_CREDENTIAL_BYTES
+        profile == self.profile && !self.lifespan.is_over()
     }
 
     /// Executes a batch. Each execution comes back with what it has leaked so far.
@@ -116,7 +106,8 @@ impl Session {
             self.observers
                 .configured(Vec::from_iter(arguments).join(" "));
             self.served.push(setup.id);
-            self.credential_bytes += credentials.iter().map(|it| it.value.len()).sum::<usize>();
+            let bytes = credentials.iter().map(|it| it.value.len()).sum();
+            self.lifespan.add_execution(bytes);
         }
         let is_searching = self.shared.settings.duration.is_some();
         let sequence = (batch.first().map(|(setup, _)| setup))

@@ -9,6 +9,7 @@ use mcpl_conform_suites::{Case, Profile};
 use tokio::runtime::{Builder, Runtime};
 
 use super::cues::Cueing;
+use super::lifespan::Allowance;
 use super::order::Order;
 use super::session::Session;
 use super::shared::Shared;
@@ -22,6 +23,7 @@ use crate::run::plan::errand;
 
 pub(in crate::run) struct Worker {
     session: Option<Session>,
+    allowance: Allowance,
     fakes: Fakes,
     runtime: Runtime,
     pub(in crate::run) shared: Arc<Shared>,
@@ -32,11 +34,17 @@ pub(in crate::run) struct Worker {
 }
 
 impl Worker {
-    pub(in crate::run) fn new(shared: &Arc<Shared>) -> Result<Self, String> {
+    pub(in crate::run) fn for_each_job(shared: &Arc<Shared>) -> Result<Vec<Self>, String> {
+        let allowances = Allowance::for_jobs(shared.settings.jobs);
+        allowances.map(|it| Self::new(shared, it)).collect()
+    }
+
+    fn new(shared: &Arc<Shared>, allowance: Allowance) -> Result<Self, String> {
         let cannot = |cause| format!("cannot start a job: {cause}");
         let runtime = Builder::new_current_thread().enable_all().build();
         Ok(Self {
             session: None,
+            allowance,
             fakes: Fakes::new().map_err(cannot)?,
             runtime: runtime.map_err(cannot)?,
             shared: shared.clone(),
@@ -56,6 +64,7 @@ impl Worker {
                 &self.shared,
                 profile,
                 self.fakes.runtime(),
+                &self.allowance,
             ))?,
         };
         Ok(&self.session.insert(session).hello)
@@ -63,7 +72,7 @@ impl Worker {
 
     /// Whether the running host was slow to start.
     pub(in crate::run) fn has_heavy_host(&self) -> bool {
-        self.session.as_ref().is_some_and(|it| it.is_heavy)
+        self.session.as_ref().is_some_and(|it| it.lifespan.is_heavy)
     }
 
     pub(in crate::run) fn ask(&mut self, request: Request) -> Result<Reply, String> {
