@@ -12,12 +12,15 @@ const MOST_SHARES: usize = 7;
 /// a long life still shows. The others divide one, so that memory doesn't grow with the jobs.
 pub(super) struct Allowance {
     is_whole: bool,
-    /// Each process that divides the allowance holds a copy of the inner `Arc`.
-    sharers: Arc<Arc<()>>,
+    sharers: Arc<Share>,
 }
 
+/// Each process that divides the allowance holds a copy, so the copies count them.
+#[derive(Clone, Default)]
+struct Share(Arc<()>);
+
 pub(super) struct Lifespan {
-    share: Option<Arc<()>>,
+    share: Option<Share>,
     pub(super) is_heavy: bool,
     executions: usize,
     credential_bytes: usize,
@@ -26,7 +29,7 @@ pub(super) struct Lifespan {
 impl Allowance {
     /// One for each job of a run.
     pub(super) fn for_jobs(jobs: usize) -> impl Iterator<Item = Self> {
-        let sharers = Arc::new(Arc::new(()));
+        let sharers = Arc::new(Share::default());
         (0..jobs).map(move |job| Self {
             is_whole: job == 0,
             sharers: sharers.clone(),
@@ -35,7 +38,7 @@ impl Allowance {
 
     pub(super) fn begin(&self, is_heavy: bool) -> Lifespan {
         Lifespan {
-            share: (!self.is_whole).then(|| Arc::clone(&*self.sharers)),
+            share: (!self.is_whole).then(|| Share::clone(&self.sharers)),
             is_heavy,
             executions: 0,
             credential_bytes: 0,
@@ -50,7 +53,7 @@ impl Lifespan {
     }
 
     pub(super) fn is_over(&self) -> bool {
-        let sharers = (self.share.as_ref()).map_or(1, |it| Arc::strong_count(it) - 1);
+        let sharers = (self.share.as_ref()).map_or(1, |it| Arc::strong_count(&it.0) - 1);
         let shares = sharers.min(MOST_SHARES);
         let most = match self.is_heavy {
             true => MOST_EXECUTIONS_IF_HEAVY,
