@@ -7,31 +7,52 @@ use regex::Regex;
 use super::{assert_sound, cell, in_adapters, node, python};
 use crate::support::{ROOT, Run, test};
 
-/// The first three lines of a ranked list, without their counts, which grow with the checks.
-fn first_causes(text: &str) -> Vec<String> {
-    let line = Regex::new(r"(?m)^ +[123]\. +[\d,]+ × (.*)$").unwrap();
-    let causes = line.captures_iter(text);
-    causes
-        .map(|it| Vec::from_iter(it[1].split_whitespace()).join(" "))
-        .collect()
+/// The ranked list: each cause with the number of its findings.
+fn ranked_causes(text: &str) -> Vec<(String, usize)> {
+    let line = Regex::new(r"(?m)^ +\d+\. +([\d,]+) × (.*)$").unwrap();
+    let causes = line.captures_iter(text).map(|it| {
+        let cause = Vec::from_iter(it[2].split_whitespace()).join(" ");
+        (cause, it[1].replace(',', "").parse().unwrap())
+    });
+    causes.collect()
 }
 
-/// Holds the run to 120 lines, and to the causes in `NAME.txt` beside this file.
+/// Whether a cause has this rank, or is within a fifth of the one that has. With timing, a few
+/// findings on stderr move between a cause and its more general form, so near ties fall either way.
+fn holds_rank(ranked: &[(String, usize)], cause: &str, rank: usize) -> bool {
+    let rival = ranked[rank].1;
+    (ranked.iter()).any(|(it, count)| it == cause && count.abs_diff(rival) * 5 <= rival)
+}
+
+/// Holds the run to 120 lines, and to the first three causes in `NAME.txt` beside this file.
 fn default_run(name: &str, host: &str) -> Run {
     let run = test(&["--host", host]);
     assert_sound(run.ends(1, &[]));
     assert!(run.text.lines().count() <= 120, "{}", run.text);
-    let causes = first_causes(&run.text);
-    assert_eq!(causes.len(), 3, "{}", run.text);
-    let causes = causes.join("\n") + "\n";
+    let ranked = ranked_causes(&run.text);
+    assert!(ranked.len() >= 3, "{}", run.text);
     let path = format!("{ROOT}/harness/tests/it/real_clients/{name}.txt");
     if env::var_os("UPDATE_CAUSES").is_some() {
-        fs::write(&path, &causes).unwrap();
+        let lines = ranked[..3].iter().map(|(cause, _)| format!("{cause}\n"));
+        fs::write(&path, String::from_iter(lines)).unwrap();
     }
     let advice = "if these causes are true, run the test with UPDATE_CAUSES=1";
-    let held = fs::read_to_string(&path).unwrap_or_default();
-    assert_eq!(causes, held, "{advice}:\n{}", run.text);
+    let held = fs::read_to_string(&path).unwrap();
+    assert_eq!(held.lines().count(), 3, "{path}");
+    for (rank, cause) in held.lines().enumerate() {
+        let holds = holds_rank(&ranked, cause, rank);
+        assert!(holds, "`{cause}` lost its rank; {advice}:\n{}", run.text);
+    }
     run
+}
+
+#[test]
+fn a_cause_keeps_its_rank_only_in_a_near_tie() {
+    let ranked = ranked_causes("  1. 1,556 × a\n  2.  55 × b\n  3.  54 × c\n  4.  33 × d\n");
+    let holders = |rank| ["a", "b", "c", "d", "e"].map(|it| holds_rank(&ranked, it, rank));
+    assert_eq!(holders(0), [true, false, false, false, false]);
+    assert_eq!(holders(1), [false, true, true, false, false]);
+    assert_eq!(holders(2), [false, true, true, false, false]);
 }
 
 #[track_caller]
