@@ -41,9 +41,10 @@ pub(super) fn utf8_texts(bytes: &[u8], mut each: impl FnMut(Range<usize>)) {
         for chunk in bytes[start..end].utf8_chunks() {
             let text = chunk.valid();
             // Noise is a quarter control characters. UTF-16 has more, but goes on for longer.
-            let controls = || text.bytes().filter(u8::is_ascii_control).count();
-            if text.len() >= 2 * MIN_PART || (text.len() >= MIN_PART && controls() <= MIN_PART / 2)
-            {
+            let is_legible = |part: &[u8]| {
+                part.iter().filter(|byte| byte.is_ascii_control()).count() <= MIN_PART / 2
+            };
+            if text.len() >= 2 * MIN_PART || text.as_bytes().windows(MIN_PART).any(is_legible) {
                 each(start..start + text.len());
             }
             start += text.len() + chunk.invalid().len();

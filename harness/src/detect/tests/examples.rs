@@ -215,3 +215,14 @@ fn what_every_key_of_a_vendor_has_is_no_evidence() {
     assert_eq!(shown(&key[21..36]), None);
     assert_eq!(shown(&key[20..36]), Some(8));
 }
+
+#[test]
+fn padding_beside_a_short_credential_does_not_hide_it_in_base64() {
+    let pin = credential("80417263", 3.32);
+    for (before, after) in (0..12).flat_map(|before| (0..12).map(move |after| (before, after))) {
+        let padded = [&b"\xFF"[..], &vec![0; before], b"80417263", &vec![0; after]].concat();
+        let found = pin.find_in(BASE64_STANDARD.encode(padded));
+        let extent = found.map(|it| it.extent);
+        assert_eq!(extent, Some(Extent::Whole), "{before} and {after} zeros");
+    }
+}
