@@ -162,7 +162,7 @@ impl Runner {
         if let Some(duration) = settings.duration {
             long_search::run(&scheduler, workers, self.started, duration);
         }
-        let spoken = scheduler.spoken();
+        let spoken = scheduler.spoken(&self.hello);
         worker::on_each(workers, Worker::retire);
         explain::run(&scheduler, scheduler.useful(workers), &spoken);
         if settings.stop.is_requested() {

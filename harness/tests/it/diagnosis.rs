@@ -341,3 +341,22 @@ fn a_form_is_named_once_however_many_copies_have_it() {
     ])
     .ends(1, &["misses the form `json-slash`"]);
 }
+
+#[test]
+fn a_run_on_stdio_alone_tells_an_unknown_source_from_an_open_route() {
+    let on_stdio = |fault| {
+        let check = "words/call-error/stdio/handshake";
+        test(&["--reference", "--fault", fault, check])
+    };
+    let blames_the_route = |run: &Run| run.text.contains("goes unredacted");
+    let run = on_stdio("misses-env");
+    assert!(!blames_the_route(run.ends(1, &["is redacted, and"])));
+    assert!(blames_the_route(on_stdio("call-error-raw").ends(1, &[])));
+}
+
+#[test]
+fn faults_that_fail_fast_go_on_past_a_failure_of_another_kind() {
+    let faults = ["probe-error-raw", "throws-on-unreadable-config"];
+    let args = [&["faults", "--seed", "1", "--fail-fast"], &faults[..]].concat();
+    crate::support::run(&args).ends(0, &["2 of 2 faults caught"]);
+}

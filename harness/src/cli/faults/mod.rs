@@ -189,8 +189,7 @@ impl Bench {
         let mut settings = Settings::new(subject, &Config::default(), Some(self.seed), None);
         settings.stop = setup::stop()?;
         if let Some(fault) = fault {
-            (settings.jobs, settings.effort, settings.fail_fast) =
-                (1, Effort::Causes, self.fail_fast || fault.slow);
+            (settings.jobs, settings.effort, settings.fail_fast) = (1, Effort::Causes, fault.slow);
         }
         Ok(settings)
     }
@@ -198,9 +197,13 @@ impl Bench {
     fn try_all(&self, chosen: &[&Fault], jobs: usize) -> Result<Vec<Catch>, Error> {
         let is_main = |planned: &Planned| MAIN_TARGETS.contains(&planned.target());
         let mut catches = vec![Catch::default(); chosen.len()];
-        self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
-            fault.meets(planned) && is_main(planned)
-        })?;
+        self.in_parallel(
+            chosen,
+            &mut catches,
+            jobs,
+            self.fail_fast,
+            |fault, planned| fault.meets(planned) && is_main(planned),
+        )?;
         // Then a survivor meets its other checks, and a check that has not failed its other faults.
         let survivors = chosen
             .iter()
@@ -208,10 +211,12 @@ impl Bench {
             .filter(|(_, catch)| catch.checks.is_empty());
         let survivors: Vec<&str> = survivors.map(|(fault, _)| fault.name).collect();
         let is_unfailed = |planned: &Planned| !self.failed().contains(&planned.id);
-        self.in_parallel(chosen, &mut catches, jobs, |fault, planned| {
+        self.in_parallel(chosen, &mut catches, jobs, false, |fault, planned| {
             let is_news = survivors.contains(&fault.name)
                 || (is_unfailed(planned) && !fault.slow && !self.fail_fast);
-            fault.meets(planned) && !is_main(planned) && is_news
+            // Failing fast may have stopped at a finding of another kind or sink.
+            let may_be_unmet = !is_main(planned) || self.fail_fast;
+            fault.meets(planned) && may_be_unmet && is_news
         })?;
         Ok(catches)
     }
@@ -221,6 +226,7 @@ impl Bench {
         chosen: &[&Fault],
         catches: &mut [Catch],
         jobs: usize,
+        fail_fast: bool,
         meets: impl Fn(&Fault, &Planned) -> bool + Sync,
     ) -> Result<(), Error> {
         let (progress, queue) = (
@@ -243,8 +249,9 @@ impl Bench {
                         true => Scope::Each,
                         false => Scope::Trusted,
                     };
-                    let report =
-                        run::run(self.settings(fault.reference, Some(fault))?, checks, scope);
+                    let mut settings = self.settings(fault.reference, Some(fault))?;
+                    settings.fail_fast |= fail_fast;
+                    let report = run::run(settings, checks, scope);
                     expected.note(&report, catch);
                     let failed = report.checks.iter().filter(|check| expected.fails(check));
                     self.failed().extend(failed.map(|check| check.id.clone()));

@@ -14,10 +14,12 @@ use super::order::{Order, Patience};
 use super::retry;
 use super::shared::Shared;
 use super::worker::{self, Worker};
+use crate::host::hello::Hello;
 use crate::run::event::{Closure, Event, Halt};
 use crate::run::execution::{Execution, Key, Purpose, Status};
 use crate::run::plan::{CaseId, Origin, Planned, Target, batches};
 use crate::run::settings::{Effort, Settings};
+use crate::{Era, Transport};
 
 /// An inconclusive case that took this long ends its check.
 const COSTLY: Duration = Duration::from_secs(2);
@@ -74,13 +76,20 @@ impl<'a> Scheduler<'a> {
         self.shared.ledger().halt().is_some()
     }
 
-    /// The transports and eras on which a case has been exercised.
-    pub(in crate::run) fn spoken(&self) -> Vec<Target> {
+    /// The transports and eras on which a case has been exercised, and then those that the host
+    /// declares and the run left out: a cause mustn't depend on a filter.
+    pub(in crate::run) fn spoken(&self, hello: &Hello) -> Vec<Target> {
         let ledger = self.shared.ledger();
         let exercised = (0..self.plan.len()).filter(|&at| ledger.tally(at).exercised > 0);
-        Vec::from_iter(BTreeSet::from_iter(
-            exercised.map(|at| self.plan[at].target()),
-        ))
+        let exercised = BTreeSet::from_iter(exercised.map(|at| self.plan[at].target()));
+        let all =
+            (Transport::ALL.iter()).flat_map(|&it| Era::ALL.iter().map(move |&era| (it, era)));
+        let left_out = all.filter(|&(transport, era)| {
+            self.settings.abilities().declares_targets
+                && hello.lacks_target(transport, era).is_none()
+                && !self.plan.iter().any(|it| it.target() == (transport, era))
+        });
+        exercised.into_iter().chain(left_out).collect()
     }
 
     /// Runs these cases, as part of what their checks must do.
