@@ -63,8 +63,6 @@ pub enum Op {
     Call,
     /// The host sends another request.
     Request,
-    /// The host shows what it tells a user about its servers.
-    Status,
     /// The host's configuration becomes unreadable.
     BreakConfig,
     /// The host's configuration becomes readable again.
@@ -75,6 +73,8 @@ pub enum Op {
     Await,
     /// Time passes, for a host whose retries can't be seen from outside.
     Pause,
+    /// The host shows what it tells a user about its servers.
+    Status,
     /// In a sequence, the host closes a connection.
     Close,
     /// In a sequence, the host starts several operations before it awaits any.
