@@ -44,12 +44,14 @@ impl Hello {
         Some(format!("the host lacks the feature `{lacking}`"))
     }
 
+    /// The transports and eras on which the host can be tested.
+    pub(crate) fn targets(&self) -> impl Iterator<Item = (Transport, Era)> {
+        let in_each_era = |&transport| Era::ALL.iter().map(move |&era| (transport, era));
+        let all = Transport::ALL.iter().flat_map(in_each_era);
+        all.filter(|&(transport, era)| self.lacks_target(transport, era).is_none())
+    }
+
     pub(super) fn speaks_anything(&self) -> bool {
-        let speaks = |&transport| {
-            Era::ALL
-                .iter()
-                .any(|&era| self.lacks_target(transport, era).is_none())
-        };
-        Transport::ALL.iter().any(speaks)
+        self.targets().next().is_some()
     }
 }

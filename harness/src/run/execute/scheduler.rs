@@ -19,7 +19,6 @@ use crate::run::event::{Closure, Event, Halt};
 use crate::run::execution::{Execution, Key, Purpose, Status};
 use crate::run::plan::{CaseId, Origin, Planned, Target, batches};
 use crate::run::settings::{Effort, Settings};
-use crate::{Era, Transport};
 
 /// An inconclusive case that took this long ends its check.
 const COSTLY: Duration = Duration::from_secs(2);
@@ -82,12 +81,9 @@ impl<'a> Scheduler<'a> {
         let ledger = self.shared.ledger();
         let exercised = (0..self.plan.len()).filter(|&at| ledger.tally(at).exercised > 0);
         let exercised = BTreeSet::from_iter(exercised.map(|at| self.plan[at].target()));
-        let all =
-            (Transport::ALL.iter()).flat_map(|&it| Era::ALL.iter().map(move |&era| (it, era)));
-        let left_out = all.filter(|&(transport, era)| {
+        let left_out = hello.targets().filter(|&target| {
             self.settings.abilities().declares_targets
-                && hello.lacks_target(transport, era).is_none()
-                && !self.plan.iter().any(|it| it.target() == (transport, era))
+                && !self.plan.iter().any(|it| it.target() == target)
         });
         exercised.into_iter().chain(left_out).collect()
     }
