@@ -188,8 +188,8 @@ impl Bench {
         let subject = reference.subject(fault.map(|it| it.name))?;
         let mut settings = Settings::new(subject, &Config::default(), Some(self.seed), None);
         settings.stop = setup::stop()?;
-        if let Some(fault) = fault {
-            (settings.jobs, settings.effort, settings.fail_fast) = (1, Effort::Causes, fault.slow);
+        if fault.is_some() {
+            (settings.jobs, settings.effort) = (1, Effort::Causes);
         }
         Ok(settings)
     }
@@ -250,7 +250,7 @@ impl Bench {
                         false => Scope::Trusted,
                     };
                     let mut settings = self.settings(fault.reference, Some(fault))?;
-                    settings.fail_fast |= fail_fast;
+                    settings.fail_fast = fail_fast || fault.slow;
                     let report = run::run(settings, checks, scope);
                     expected.note(&report, catch);
                     let failed = report.checks.iter().filter(|check| expected.fails(check));

@@ -1,6 +1,8 @@
 //! When a host process is replaced. That keeps the harness's memory flat, and chance matches rare.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::Ordering::Relaxed;
 
 const MOST_EXECUTIONS: usize = 1_000;
 const MOST_EXECUTIONS_IF_HEAVY: usize = 4_000;
@@ -12,24 +14,20 @@ const MOST_SHARES: usize = 7;
 /// a long life still shows. The others divide one, so that memory doesn't grow with the jobs.
 pub(super) struct Allowance {
     is_whole: bool,
-    sharers: Arc<Share>,
+    /// How many living processes divide the other one.
+    sharers: Arc<AtomicUsize>,
 }
 
-/// Each process that divides the allowance holds a copy, so the copies count them.
-#[derive(Clone, Default)]
-struct Share(Arc<()>);
-
 pub(super) struct Lifespan {
-    share: Option<Share>,
+    sharers: Option<Arc<AtomicUsize>>,
     pub(super) is_heavy: bool,
-    executions: usize,
     credential_bytes: usize,
 }
 
 impl Allowance {
     /// One for each job of a run.
     pub(super) fn for_jobs(jobs: usize) -> impl Iterator<Item = Self> {
-        let sharers = Arc::new(Share::default());
+        let sharers = Arc::new(AtomicUsize::new(0));
         (0..jobs).map(move |job| Self {
             is_whole: job == 0,
             sharers: sharers.clone(),
@@ -37,29 +35,39 @@ impl Allowance {
     }
 
     pub(super) fn begin(&self, is_heavy: bool) -> Lifespan {
+        let sharers = (!self.is_whole).then(|| self.sharers.clone());
+        if let Some(sharers) = &sharers {
+            sharers.fetch_add(1, Relaxed);
+        }
         Lifespan {
-            share: (!self.is_whole).then(|| Share::clone(&self.sharers)),
+            sharers,
             is_heavy,
-            executions: 0,
             credential_bytes: 0,
         }
     }
 }
 
 impl Lifespan {
-    pub(super) fn add_execution(&mut self, credential_bytes: usize) {
-        self.executions += 1;
-        self.credential_bytes += credential_bytes;
+    pub(super) fn add_credentials(&mut self, bytes: usize) {
+        self.credential_bytes += bytes;
     }
 
-    pub(super) fn is_over(&self) -> bool {
-        let sharers = (self.share.as_ref()).map_or(1, |it| Arc::strong_count(&it.0) - 1);
+    pub(super) fn is_over(&self, executions: usize) -> bool {
+        let sharers = self.sharers.as_ref().map_or(1, |it| it.load(Relaxed));
         let shares = sharers.min(MOST_SHARES);
         let most = match self.is_heavy {
             true => MOST_EXECUTIONS_IF_HEAVY,
             false => MOST_EXECUTIONS,
         };
-        self.executions * shares >= most || self.credential_bytes * shares >= MOST_CREDENTIAL_BYTES
+        executions * shares >= most || self.credential_bytes * shares >= MOST_CREDENTIAL_BYTES
+    }
+}
+
+impl Drop for Lifespan {
+    fn drop(&mut self) {
+        if let Some(sharers) = &self.sharers {
+            sharers.fetch_sub(1, Relaxed);
+        }
     }
 }
 
@@ -70,13 +78,17 @@ mod tests {
     /// How many executions each of the first `working` of six jobs serves.
     fn served(working: usize, is_heavy: bool, credential_bytes: usize) -> Vec<usize> {
         let jobs = Vec::from_iter(Allowance::for_jobs(6));
+        // A process that is gone takes no share.
+        drop(jobs[5].begin(is_heavy));
         let mut lives = Vec::from_iter(jobs[..working].iter().map(|it| it.begin(is_heavy)));
-        for life in &mut lives {
-            while !life.is_over() {
-                life.add_execution(credential_bytes);
-            }
-        }
-        lives.iter().map(|it| it.executions).collect()
+        let serve = |life: &mut Lifespan| {
+            let ends_it = |&executions: &usize| {
+                life.add_credentials(credential_bytes);
+                life.is_over(executions)
+            };
+            (1..).find(ends_it).unwrap()
+        };
+        lives.iter_mut().map(serve).collect()
     }
 
     #[test]

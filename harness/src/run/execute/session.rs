@@ -87,7 +87,7 @@ impl Session {
     }
 
     pub(super) fn can_serve(&self, profile: Profile) -> bool {
-        profile == self.profile && !self.lifespan.is_over()
+        profile == self.profile && !self.lifespan.is_over(self.served.len())
     }
 
     /// Executes a batch. Each execution comes back with what it has leaked so far.
@@ -107,7 +107,7 @@ impl Session {
                 .configured(Vec::from_iter(arguments).join(" "));
             self.served.push(setup.id);
             let bytes = credentials.iter().map(|it| it.value.len()).sum();
-            self.lifespan.add_execution(bytes);
+            self.lifespan.add_credentials(bytes);
         }
         let is_searching = self.shared.settings.duration.is_some();
         let sequence = (batch.first().map(|(setup, _)| setup))
