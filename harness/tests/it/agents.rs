@@ -27,6 +27,23 @@ fn sinks(run: &Run) -> Vec<Sink> {
 }
 
 #[test]
+fn a_run_on_stdio_alone_tells_an_unknown_source_from_an_open_route() {
+    let check = "words/call-error/stdio/handshake";
+    let blames_the_route = |run: &Run| run.text.contains("goes unredacted");
+    let run = test_agent("misses-env", &[check]);
+    assert!(!blames_the_route(run.ends(1, &["is redacted, and"])));
+    let run = test_agent("agent-raw-error", &[check]);
+    assert!(blames_the_route(run.ends(1, &[])));
+
+    // Nor does the answer depend on the first other transport that it tries.
+    let project = Project::new();
+    project.script("agent.sh", "grep -q http:// \"$4\" && exit 1\nexec \"$@\"");
+    let template = format!("sh agent.sh {}", agent("misses-env"));
+    let run = project.test(&["--exec", &template, check]);
+    assert!(!blames_the_route(run.ends(1, &["is redacted, and"])));
+}
+
+#[test]
 fn a_correct_agent_passes_hundreds_of_cases_in_few_launches() {
     let project = Project::new();
     let count = shell_words::quote(project.path("launches").to_str().unwrap()).into_owned();

@@ -76,15 +76,13 @@ impl<'a> Scheduler<'a> {
     }
 
     /// The transports and eras on which a case has been exercised, and then those that the host
-    /// declares and the run left out: a cause mustn't depend on a filter.
+    /// may speak and the run left out: a cause mustn't depend on a filter.
     pub(in crate::run) fn spoken(&self, hello: &Hello) -> Vec<Target> {
         let ledger = self.shared.ledger();
         let exercised = (0..self.plan.len()).filter(|&at| ledger.tally(at).exercised > 0);
         let exercised = BTreeSet::from_iter(exercised.map(|at| self.plan[at].target()));
-        let left_out = hello.targets().filter(|&target| {
-            self.settings.abilities().declares_targets
-                && !self.plan.iter().any(|it| it.target() == target)
-        });
+        let is_left_out = |target: &Target| self.plan.iter().all(|it| it.target() != *target);
+        let left_out = hello.targets().filter(is_left_out);
         exercised.into_iter().chain(left_out).collect()
     }
 

@@ -9,6 +9,7 @@ use super::experiments::Asked;
 use super::probe::{self, Probe};
 use super::well_known;
 use crate::run::execution::{Execution, Status};
+use crate::run::plan::Target;
 
 impl Exam<'_> {
     pub(super) fn as_ordinary(&self, plain: &Probe) -> Found {
@@ -63,32 +64,21 @@ impl Exam<'_> {
             return Ok(is_known.then_some(other));
         }
         // A child has only its environment, so it takes another transport to tell.
-        let Some(&other) = self
-            .spoken
-            .iter()
-            .find(|(transport, _)| *transport != Transport::Stdio)
-        else {
-            return Ok(None);
-        };
+        let leaks = |it: &Execution| it.leaks().next().is_some();
         let of_a_call = |target| {
             let probe = Probe::of_a_call(target, case)
                 .looking_like(plain.recipe.shape, &plain.recipe.label);
-            let leaks = |it: &Execution| it.leaks().next().is_some();
             self.lab.showing(self.suspect, probe.case(), leaks)
         };
-        let there = of_a_call(other)?;
-        let is_redacted = *there.status() == Status::Exercised
-            && there.ending.has_marker
-            && there.leaks().next().is_none();
-        let own = self
-            .spoken
-            .iter()
-            .find(|(transport, _)| *transport == Transport::Stdio);
-        let is_known = is_redacted
-            && of_a_call(*own.unwrap_or(&(case.transport, case.era)))?
-                .leaks()
-                .next()
-                .is_some();
-        Ok(is_known.then(|| Source::plain(other.0)))
+        let is_stdio = |target: &&Target| target.0 == Transport::Stdio;
+        let own = *(self.spoken.iter().find(is_stdio)).unwrap_or(&(case.transport, case.era));
+        for &other in self.spoken.iter().filter(|it| !is_stdio(it)) {
+            let there = of_a_call(other)?;
+            if *there.status() == Status::Exercised {
+                let is_known = there.ending.has_marker && !leaks(there) && leaks(of_a_call(own)?);
+                return Ok(is_known.then(|| Source::plain(other.0)));
+            }
+        }
+        Ok(None)
     }
 }
