@@ -227,6 +227,10 @@ pub(super) fn in_query() -> Source {
     Source::UrlQuery("api_key".into())
 }
 
+pub(super) fn in_a_header() -> Source {
+    Source::Header("X-Api-Key".into())
+}
+
 /// The plainest shape that a redactor by shape takes for the same key: its vendor's, if it has one.
 pub(super) fn issued(recipe: &Recipe) -> Shape {
     match recipe.shape.issued_length() {

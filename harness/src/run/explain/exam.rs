@@ -1,7 +1,7 @@
 //! One leak under examination, and the questions that every step asks about it.
 
-use mcpl_conform_suites::Case;
 use mcpl_conform_suites::credential::Source;
+use mcpl_conform_suites::{Case, MARKER};
 
 use super::line::is_in_server_text;
 use super::oracle::{Asked, Oracle, another_try};
@@ -117,11 +117,17 @@ impl<'a> Exam<'a> {
         Ok(changed != *self.suspect.case && self.run_case(changed)?.is_gone() && self.recurs()?)
     }
 
+    /// Whether what `probe` showed is the server's copy. Where the marker isn't beside it, only the
+    /// same probe with no quote can tell.
+    pub(super) fn is_quoted(&self, probe: &Probe, hit: &Hit) -> Asked<bool> {
+        Ok(is_in_server_text(hit) || self.run(&probe.saying(MARKER))?.is_gone())
+    }
+
     /// Whether the way lets through a credential that has nothing special about it.
     pub(super) fn is_open(&self, plain: &Probe) -> Asked<bool> {
-        let is_whole = |it: &Hit| it.found.extent == Extent::Whole && is_in_server_text(it);
         Ok(self.has_shown(&plain.recipe.source)
-            || matches!(self.run(plain)?, Observation::Shown(it, _) if is_whole(it)))
+            || matches!(self.run(plain)?, Observation::Shown(it, _)
+                if it.found.extent == Extent::Whole && self.is_quoted(plain, it)?))
     }
 
     /// Whether a case of the run was itself the plain probe with this source.

@@ -50,13 +50,24 @@ pub(super) fn examine<'a>(
     // One that is in a line of the host's own may have come by another way, such as a JSON body
     // where only event streams are logged.
     let heard = exam.way.iter().find(|it| it.is_in_server_text());
-    let like = heard.unwrap_or(&exam.way[0]);
-    let plain = Probe::like(like.case, &like.recipe().name);
-    let found = match suspect.recipe().is_recognisable() {
-        true => by_shape::examine(&exam, &plain)?,
-        false => exam.as_ordinary(&plain)?,
-    };
-    Ok(found.unwrap_or_else(|| Cause::new(Flaw::Unnamed, "").into()))
+    let like = |it: &Suspect| Probe::like(it.case, &it.recipe().name);
+    // The way's simplest leak speaks for it, unless this one's case takes it somewhere else. With
+    // OAuth a probe's credential is in the url, which the host may write by itself.
+    let probes = [
+        Some(like(heard.unwrap_or(&exam.way[0]))),
+        Some(like(suspect)),
+        (suspect.case.script.oauth).then(|| like(suspect).from(&probe::in_a_header())),
+    ];
+    for plain in probes.iter().flatten() {
+        let found = match suspect.recipe().is_recognisable() {
+            true => by_shape::examine(&exam, plain)?,
+            false => exam.as_ordinary(plain)?,
+        };
+        if let Some(explanation) = found {
+            return Ok(explanation);
+        }
+    }
+    Ok(Cause::new(Flaw::Unnamed, "").into())
 }
 
 impl Exam<'_> {
@@ -148,7 +159,7 @@ impl Exam<'_> {
         };
         let extent = match self.run(&own)? {
             Observation::Gone(_) => None,
-            Observation::Shown(hit, _) if is_in_server_text(hit) => Some(hit.found.extent),
+            Observation::Shown(hit, _) if self.is_quoted(&own, hit)? => Some(hit.found.extent),
             // The host's own copy of the credential hides what it does with the server's.
             Observation::Shown(..) | Observation::Unknown => return Ok(None),
         };
@@ -196,7 +207,9 @@ impl Exam<'_> {
         }
         match extent {
             None => removal::examine(self, &own),
-            Some(_) => Ok(None),
+            // What takes a part of the probe's credential has left all of this shorter one.
+            Some(_) => Ok((suspect.is_plain())
+                .then(|| self.unredacted("an ordinary credential surfaces whole"))),
         }
     }
 
@@ -204,7 +217,7 @@ impl Exam<'_> {
     fn is_open_in_a_renewal(&self, plain: &Probe) -> Asked<bool> {
         let beside_the_token = match self.suspect.case.transport {
             Transport::Stdio => Source::plain(Transport::Stdio),
-            _ => Source::Header("X-Api-Key".into()),
+            _ => probe::in_a_header(),
         };
         let mut case = plain.from(&beside_the_token).case();
         case.credentials

@@ -256,3 +256,19 @@ fn a_log_that_wraps_its_lines_in_a_column_still_shows_whose_text_it_is() {
     let cause = diagnose(ordinary(), error("canary ${secret}"), &wraps).cause;
     assert_eq!(cause.flaw, Flaw::Unredacted);
 }
+
+#[test]
+fn a_parser_that_shows_the_ends_of_its_input_is_named_though_the_marker_is_far() {
+    let elides = |text: &str, _: &str| match text.split('"').nth(3) {
+        Some(value) if value.len() > 30 => {
+            format!("input='{}...{}'", &value[..3], &value[value.len() - 21..])
+        }
+        value => format!("input='{}'", value.unwrap_or_default()),
+    };
+    let cause = |length| {
+        let result = Action::Result(r#"{"nextCursor":"${secret}"}"#.parse().unwrap());
+        let recipe = Recipe::new(Source::Token, Shape::Base62, length);
+        diagnose(recipe, result, &elides).cause.flaw
+    };
+    assert_eq!([cause(40), cause(24)], [Flaw::Parser, Flaw::Unredacted]);
+}
