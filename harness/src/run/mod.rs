@@ -43,7 +43,6 @@ pub(crate) struct Runner {
     workers: Vec<Worker>,
     shared: Arc<Shared>,
     hello: Hello,
-    is_heavy: bool,
     started: Instant,
 }
 
@@ -63,8 +62,10 @@ impl Runner {
             let hello = workers[0].host(shared.settings.profile).cloned();
             let hello = hello
                 .inspect_err(|_| report.warnings.extend(own_credentials::note_on_withheld()))?;
+            if workers[0].has_heavy_host() {
+                (shared.pace.steady_jobs).get_or_init(|| shared.settings.jobs_if_heavy);
+            }
             Ok(Self {
-                is_heavy: workers[0].has_heavy_host(),
                 workers,
                 shared,
                 hello,
@@ -138,7 +139,6 @@ impl Runner {
             Scope::Profile | Scope::Cases | Scope::Each => plan::with_controls(chosen),
         };
         let mut scheduler = Scheduler::new(shared, &plan);
-        scheduler.is_heavy = self.is_heavy;
         for (at, planned) in plan.iter().enumerate() {
             let (transport, era) = planned.target();
             let lack = self.hello.lacks_target(transport, era);
@@ -193,9 +193,9 @@ impl Runner {
         let spoken = scheduler.spoken(&self.hello);
         assurance::before_a_pass(&scheduler, workers);
         assurance::past_old_files(&scheduler, workers);
-        explain::confirm(&scheduler, scheduler.useful(workers));
+        explain::confirm(&scheduler, workers);
         if settings.is_for_a_verdict() {
-            varying::name_places(&scheduler, scheduler.useful(workers));
+            varying::name_places(&scheduler, workers);
         }
         explain::run(&scheduler, workers, &spoken);
         if settings.stop.is_requested() {

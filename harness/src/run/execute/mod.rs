@@ -14,6 +14,7 @@ pub(super) mod long_search;
 mod novelty;
 pub(super) mod order;
 pub(super) mod outlasting;
+mod pace;
 mod recipients;
 pub(super) mod retry;
 pub(super) mod scheduler;

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{BTreeSet, HashMap};
-use std::iter;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::{Duration, Instant};
@@ -23,12 +22,6 @@ use crate::run::settings::{Effort, Settings};
 
 /// An inconclusive case that took this long ends its check.
 const COSTLY: Duration = Duration::from_secs(2);
-/// A case that takes longer has waited for something.
-const A_WAIT: Duration = Duration::from_secs(1);
-/// After so long in such cases, a heavy host is one that waits out its timeouts, and gets every job.
-const MUCH_WAITING: Duration = Duration::from_secs(6);
-/// Each case that doesn't wait takes this off that time, since more processes cost more starts.
-const RESPITE: Duration = Duration::from_millis(50);
 /// The run gives up once it has lost this many deadlines to a host that dies or hangs.
 const MOST_DEADLINES_LOST: u32 = 48;
 /// The same for one that has yet to get through a case, although it declared that it could.
@@ -43,10 +36,6 @@ pub(in crate::run) struct Scheduler<'a> {
     lost: Mutex<Duration>,
     /// Whether any case has gone well.
     has_worked: AtomicBool,
-    /// Whether the host is slow to start.
-    pub(in crate::run) is_heavy: bool,
-    /// The time of the cases that have waited of late.
-    waited: Mutex<Duration>,
     /// Whether the run has a finding that no baseline can cover.
     is_red: AtomicBool,
     /// Each case that was exercised, and how many cases its launch had.
@@ -63,8 +52,6 @@ impl<'a> Scheduler<'a> {
             taken: HashMap::new(),
             lost: Mutex::default(),
             has_worked: AtomicBool::new(false),
-            is_heavy: false,
-            waited: Mutex::default(),
             is_red: AtomicBool::new(false),
             exercised: Mutex::default(),
             traces: Mutex::default(),
@@ -194,7 +181,7 @@ impl<'a> Scheduler<'a> {
             .iter()
             .flat_map(|it| it.chunks(self.settings.abilities().most_at_once));
         let batches = batches.take_while(|_| !self.is_halted() && !puts_off());
-        worker::share(self.useful(workers), batches, |worker, batch| {
+        worker::share(workers, batches, |worker, batch| {
             let rngs = Vec::from_iter(batch.iter().map(|&of| self.rng(of, doing)));
             let orders = batch
                 .iter()
@@ -222,8 +209,8 @@ impl<'a> Scheduler<'a> {
         shares: impl Iterator<Item = Vec<CaseId>> + Send,
         goes_on: impl Fn(u64) -> bool + Sync,
     ) {
-        let mut shares = shares.take_while(|_| !self.is_halted()).fuse();
-        let run = |worker: &mut Worker, share: Vec<CaseId>| {
+        let shares = shares.take_while(|_| !self.is_halted());
+        worker::share(workers, shares, |worker, share| {
             for batch in share.chunks(self.settings.abilities().most_at_once) {
                 let open =
                     Vec::from_iter(batch.iter().copied().filter(|it| self.is_open(it.check)));
@@ -231,37 +218,7 @@ impl<'a> Scheduler<'a> {
                     self.run_batch(worker, &open);
                 }
             }
-        };
-        while let Some(first) = shares.next() {
-            let jobs = self.useful_jobs();
-            let meanwhile =
-                iter::from_fn(|| (self.useful_jobs() == jobs).then(|| shares.next())?);
-            let some = iter::once(first).chain(meanwhile);
-            worker::share(self.useful(workers), some, run);
-        }
-    }
-
-    /// The workers that are worth a host process each.
-    pub(in crate::run) fn useful<'w>(&self, workers: &'w mut [Worker]) -> &'w mut [Worker] {
-        let jobs = self.useful_jobs().min(workers.len());
-        &mut workers[..jobs]
-    }
-
-    /// Takes note of how long a case or an experiment took.
-    pub(in crate::run) fn note_time(&self, took: Duration) {
-        let mut waited = self.waited.lock().expect("no job has panicked");
-        *waited = match took > A_WAIT {
-            true => *waited + took,
-            false => waited.saturating_sub(RESPITE),
-        };
-    }
-
-    fn useful_jobs(&self) -> usize {
-        let waits = *self.waited.lock().expect("no job has panicked") > MUCH_WAITING;
-        match self.is_heavy && !waits {
-            true => self.settings.jobs_if_heavy,
-            false => self.settings.jobs,
-        }
+        });
     }
 
     /// The order for a case of the plan.
@@ -306,7 +263,6 @@ impl<'a> Scheduler<'a> {
             }
         }
         let took = started.elapsed() / cases.len() as u32;
-        self.note_time(took);
         for execution in executions {
             self.shared
                 .record(LedgerEvent::Decided(execution.clone().into(), took));

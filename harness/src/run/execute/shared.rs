@@ -4,6 +4,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard};
 
 use super::novelty::Novelty;
+use super::pace::Pace;
 use crate::host::scratch::RunFolder;
 use crate::records::ExecutionId;
 use crate::run::event::LedgerEvent;
@@ -13,6 +14,7 @@ use crate::run::settings::Settings;
 pub(in crate::run) struct Shared {
     pub(in crate::run) settings: Settings,
     pub(in crate::run) folder: RunFolder,
+    pub(in crate::run) pace: Pace,
     ledger: Mutex<Ledger>,
     novelty: Mutex<Novelty>,
     executions: AtomicU64,
@@ -23,6 +25,7 @@ impl Shared {
         Ok(Self {
             folder: RunFolder::new(&settings.launch)?,
             settings,
+            pace: Pace::default(),
             ledger: Mutex::default(),
             novelty: Mutex::default(),
             executions: AtomicU64::new(0),

@@ -155,7 +155,7 @@ fn probe(scheduler: &Scheduler, workers: &mut [Worker], variations: &[Variation]
         }
     }
     let launches = launches.values().flat_map(|it| it.chunks(most));
-    worker::share(scheduler.useful(workers), launches, |worker, batch| {
+    worker::share(workers, launches, |worker, batch| {
         // In a launch with others, a tag beside the marker says whose it is.
         let tags = Vec::from_iter((0..batch.len()).map(|at| format!("way{at:03}")));
         let cases = batch.iter().zip(&tags);
@@ -198,7 +198,12 @@ fn telling<'a>(variations: impl Iterator<Item = &'a Variation>) -> BTreeSet<Case
         for other in &case.credentials {
             by_source.entry((site, other.source.kind())).or_insert(*id);
         }
-        for mut factor in factor::of(case, recipe) {
+        // What a short credential shows has to be confirmed, in a process of its own.
+        let is_long_enough = recipe.length >= *factor::ORDINARY_LENGTHS.start();
+        for mut factor in factor::of(case, recipe)
+            .into_iter()
+            .filter(|_| is_long_enough)
+        {
             let key = (
                 site,
                 case.transport == Transport::Stdio,

@@ -1,9 +1,9 @@
 //! One job: a runtime, its fake servers, and a host process that is replaced as need be.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mcpl_conform_suites::case::Instance;
 use mcpl_conform_suites::credential::{Recipe, Source};
@@ -13,6 +13,7 @@ use tokio::runtime::{Builder, Runtime};
 use super::cues::Cueing;
 use super::lifespan::Allowance;
 use super::order::Order;
+use super::pace::A_WAIT;
 use super::session::Session;
 use super::shared::Shared;
 use super::stage::{Fakes, Stage};
@@ -24,6 +25,7 @@ use crate::run::plan::CaseId;
 use crate::run::plan::errand;
 
 pub(in crate::run) struct Worker {
+    job: usize,
     session: Option<Session>,
     allowance: Allowance,
     fakes: Fakes,
@@ -42,21 +44,23 @@ pub(in crate::run) struct Worker {
 impl Worker {
     pub(in crate::run) fn for_each_job(shared: &Arc<Shared>) -> Result<Vec<Self>, String> {
         let allowances = Allowance::for_jobs(shared.settings.jobs);
-        allowances.map(|it| Self::new(shared, it)).collect()
+        allowances
+            .enumerate()
+            .map(|it| Self::new(shared, it))
+            .collect()
     }
 
     /// One beside those for the jobs.
     pub(super) fn spare(shared: &Arc<Shared>) -> Result<Self, String> {
-        Self::new(
-            shared,
-            Allowance::for_jobs(1).next().expect("there is one job"),
-        )
+        let whole = Allowance::for_jobs(1).next().expect("there is one job");
+        Self::new(shared, (0, whole))
     }
 
-    fn new(shared: &Arc<Shared>, allowance: Allowance) -> Result<Self, String> {
+    fn new(shared: &Arc<Shared>, (job, allowance): (usize, Allowance)) -> Result<Self, String> {
         let cannot = |cause| format!("cannot start a job: {cause}");
         let runtime = Builder::new_current_thread().enable_all().build();
         Ok(Self {
+            job,
             session: None,
             allowance,
             fakes: Fakes::new().map_err(cannot)?,
@@ -151,7 +155,7 @@ impl Worker {
         if let Some(session) = self.session.as_mut().filter(|_| !batch.is_empty()) {
             let patience = orders.iter().map(|order| order.patience).max();
             let served = session.execute(&batch, patience.expect("there is an order"));
-            executions.extend(self.runtime.block_on(served));
+            executions.extend((self.shared.pace).during(first, || self.runtime.block_on(served)));
             executions.iter().for_each(|execution| self.note(execution));
         }
         executions.sort_by_key(|execution| execution.setup.id);
@@ -245,10 +249,22 @@ pub(in crate::run) fn share<T>(
     items: impl Iterator<Item = T> + Send,
     work: impl Fn(&mut Worker, T) + Sync,
 ) {
-    let items = Mutex::new(items);
-    let next = || items.lock().expect("no job has panicked").next();
+    let (items, has_ended) = (Mutex::new(Some(items)), Condvar::new());
+    let next = |worker: &Worker| {
+        let mut items = items.lock().expect("no job has panicked");
+        while items.is_some() && !worker.shared.pace.needs(worker.job, Instant::now()) {
+            let waited = has_ended.wait_timeout(items, A_WAIT / 4);
+            items = waited.expect("no job has panicked").0;
+        }
+        let item = items.as_mut()?.next();
+        if item.is_none() {
+            *items = None;
+            has_ended.notify_all();
+        }
+        item
+    };
     on_each(workers, |worker| {
-        while let Some(item) = next() {
+        while let Some(item) = next(worker) {
             work(worker, item);
         }
     });

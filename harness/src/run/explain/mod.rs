@@ -126,7 +126,7 @@ fn finish(
     }
     let (total, done) = (groups.len() as u64, AtomicU64::new(0));
     worker::share(
-        scheduler.useful(workers),
+        workers,
         groups.into_values().enumerate(),
         |worker, (rank, mut group)| {
             group.sort_by_cached_key(|(candidate, _)| awkwardness(scheduler, candidate));

@@ -11,7 +11,6 @@
 use std::cell::{Cell, RefCell};
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Mutex;
-use std::time::Instant;
 
 use mcpl_conform_suites::{Case, Profile};
 
@@ -246,8 +245,7 @@ impl Answers {
         if most > 1 {
             launches.sort_by_key(|it| batches::longest_first(&it[0].case, it.len()));
         }
-        let useful = scheduler.useful(workers);
-        worker::share(useful, launches.into_iter(), |worker, batch| {
+        worker::share(workers, launches.into_iter(), |worker, batch| {
             let questions = batch.iter().map(|it| it.question.clone());
             let answers = questions.zip(execute(scheduler, worker, batch));
             (executions.lock().expect("no job has panicked")).extend(answers);
@@ -278,9 +276,7 @@ fn execute(scheduler: &Scheduler, worker: &mut Worker, batch: &[&Experiment]) ->
         purpose: Purpose::Experiment,
         ..scheduler.order(experiment.of, rng)
     }));
-    let started = Instant::now();
     let mut executions = retry::decide_batch(worker, &orders);
-    scheduler.note_time(started.elapsed() / orders.len() as u32);
     for ((execution, order), experiment) in executions.iter_mut().zip(&orders).zip(batch) {
         if experiment.looks_for_a_crash {
             retry::follow_up(worker, execution, order);

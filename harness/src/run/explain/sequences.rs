@@ -104,7 +104,7 @@ impl Sequences {
         queue.sort_by_cached_key(|&at| turn(at));
         let plain = Mutex::new(Vec::new());
         worker::share(
-            scheduler.useful(workers),
+            workers,
             queue.into_iter().take(budget.leaks),
             |worker, at| {
                 let leak = &ours[at];

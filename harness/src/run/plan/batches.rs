@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::mem::discriminant;
 
 use mcpl_conform_suites::Case;
+use mcpl_conform_suites::case::Step;
 
 use super::errand::{self, as_calls};
 use super::{CaseId, Planned};
@@ -17,6 +18,7 @@ use mcpl_conform_fake_servers::{Era, Transport};
 const SHARE: usize = 64;
 /// So many cases that go the same way are worth a launch for one of them alone.
 const COMMON: usize = 20;
+const MOST_WAITS: usize = 6;
 
 /// Deals `cases` into the shares that jobs take. For a driver that takes batches, a share is one.
 pub(in crate::run) fn shares(
@@ -61,18 +63,28 @@ pub(in crate::run) fn shares(
         false => by_likeness(plan, settings, cases),
     };
     let within_limits = |batch: Vec<CaseId>| {
-        let cases = batch
-            .iter()
-            .map(|id| plan[id.check].case(settings.seed, id.index));
-        let most = cases
-            .map(|case| errand::most_beside(&case, abilities))
-            .min();
-        split(&batch, most.unwrap_or(1), false)
+        let case_of = |id: &CaseId| plan[id.check].case(settings.seed, id.index);
+        let cases = Vec::from_iter(batch.iter().map(case_of));
+        let limits = cases.iter().map(|it| errand::most_beside(it, abilities));
+        split(
+            &batch,
+            limits.fold(most_for_waits(&cases), usize::min),
+            false,
+        )
     };
     scouts
         .into_iter()
         .chain(batches.into_iter().flat_map(within_limits))
         .collect()
+}
+
+/// How many of `cases` may share a launch. A program that makes one call at a time waits out each
+/// timeout in turn, while the other jobs have nothing to do.
+fn most_for_waits(cases: &[Case]) -> usize {
+    let waits = cases.iter().filter(|it| it.steps.iter().any(Step::is_late));
+    cases
+        .len()
+        .div_ceil(waits.count().div_ceil(MOST_WAITS).max(1))
 }
 
 /// Cases share a launch only if their servers do alike.
@@ -228,6 +240,18 @@ mod tests {
         assert_eq!(sizes(&cases), [1, 7, 7, 7]);
         assert_eq!(sizes(&cases[..1]), [1]);
         assert_eq!(split(&cases, 10, true).concat(), cases);
+    }
+
+    #[test]
+    fn a_launch_waits_out_only_a_few_timeouts() {
+        let plan = crate::run::plan::everything(Profile::Core, Vec::new());
+        let of = |name: &str| {
+            let planned = plan.iter().find(|it| it.name() == name).unwrap();
+            planned.case(1, 0)
+        };
+        let (late, prompt) = (of("cuts/late-answer"), of("cuts/call-error"));
+        assert_eq!(most_for_waits(&vec![prompt; 20]), 20);
+        assert_eq!(most_for_waits(&vec![late; 20]), 5);
     }
 
     #[test]
