@@ -5,9 +5,8 @@
 #[allow(dead_code, reason = "shared with the other test binary")]
 mod client;
 
-use std::{collections::BTreeMap, env, fs, path::PathBuf};
+use std::{env, fs, path::PathBuf};
 
-use jsonschema::Validator;
 use mcpl_conform_fake_servers::{Era, Script, Servers, Transport, Values, script::Replies};
 use serde_json::{Value, json};
 
@@ -49,33 +48,35 @@ do = [{ result = '{"content":"not a list"}' }]
 "#;
 
 struct Schema {
-    document: Value,
-    validators: BTreeMap<&'static str, Validator>,
+    /// The path under which it has its definitions.
+    table: &'static str,
+    compiler: boon::Compiler,
+    compiled: boon::Schemas,
 }
 
 impl Schema {
     fn of(revision: &str) -> Self {
         let folder = PathBuf::from(env::var_os("MCP_SCHEMA_DIR").expect("set MCP_SCHEMA_DIR"));
         let text = fs::read_to_string(folder.join(format!("{revision}.json"))).unwrap();
+        let document: Value = serde_json::from_str(&text).unwrap();
+        let table = match document["$defs"].is_object() {
+            true => "$defs",
+            false => "definitions",
+        };
+        let mut compiler = boon::Compiler::new();
+        compiler.add_resource("urn:mcp", document).unwrap();
         Self {
-            document: serde_json::from_str(&text).unwrap(),
-            validators: BTreeMap::new(),
+            table,
+            compiler,
+            compiled: boon::Schemas::new(),
         }
     }
 
-    /// The root of a schema constrains nothing, so it is pointed at one definition.
-    fn accepts(&mut self, definition: &'static str, instance: &Value) -> bool {
-        let validator = self.validators.entry(definition).or_insert_with(|| {
-            let mut root = self.document.clone();
-            let table = if root["$defs"].is_object() {
-                "$defs"
-            } else {
-                "definitions"
-            };
-            root["$ref"] = json!(format!("#/{table}/{definition}"));
-            jsonschema::validator_for(&root).unwrap()
-        });
-        validator.is_valid(instance)
+    /// The root of a schema constrains nothing, so one definition is asked.
+    fn accepts(&mut self, definition: &str, instance: &Value) -> bool {
+        let place = format!("urn:mcp#/{}/{definition}", self.table);
+        let definition = self.compiler.compile(&place, &mut self.compiled).unwrap();
+        self.compiled.validate(instance, definition).is_ok()
     }
 }
 

@@ -1,6 +1,11 @@
 //! Times whole runs of the real binary: `cargo bench --bench run`. It needs what `.ci/adapters`
 //! installs.
 
+#[path = "../src/detect/tests/samples.rs"]
+#[expect(dead_code, reason = "only its logs are wanted here")]
+mod samples;
+
+use std::io::Read;
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -8,6 +13,7 @@ use mcpl_conform::suites::strategies;
 use mcpl_conform::{Era, Profile, Transport};
 use proptest::strategy::{Strategy, ValueTree};
 use proptest::test_runner::TestRunner;
+use rand::prelude::*;
 use serde_json::{Deserializer, Value};
 use sysinfo::{Pid, ProcessesToUpdate, System};
 
@@ -82,6 +88,51 @@ fn main() -> Result<()> {
         ]);
         let (seconds, peak) = run(&["--host", &host, "--jobs", "1", SMALL_HTTP_CASES])?;
         println!("  {megabytes:>6} MB     {seconds:.2} s, peak memory {peak} MB");
+    }
+    scan()
+}
+
+/// Times `scan` on logs and on random bytes, with the credential of one served case.
+fn scan() -> Result<()> {
+    const LEN: usize = 100 << 20;
+    let folder = tempfile::tempdir()?;
+    let command = |args: [&str; 2]| {
+        let mut command = Command::new(BINARY);
+        command.args(args).current_dir(&folder);
+        command.stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+    };
+    let mut serve = command(["serve", "words/call-error"]).spawn()?;
+    // Its notes are written by the time it prints the configuration.
+    serve
+        .stdout
+        .take()
+        .ok_or("no stdout")?
+        .read_exact(&mut [0])?;
+    serve.kill()?;
+    serve.wait()?;
+
+    let (rng, mut random) = (&mut StdRng::seed_from_u64(1), vec![0; LEN]);
+    rng.fill_bytes(&mut random);
+    let access = (0..).flat_map(|it| format!("GET /v1/items/{it} 200 in 12 ms\n").into_bytes());
+    println!("`scan` of 100 MB, best of 3");
+    for (name, bytes) in [
+        ("random bytes", random),
+        (
+            "logs with JSON and ids",
+            samples::logs(LEN, rng).into_bytes(),
+        ),
+        ("a bare access log", access.take(LEN).collect()),
+    ] {
+        std::fs::write(folder.path().join("input"), bytes)?;
+        let seconds = best_of_3(|| {
+            let started = Instant::now();
+            let output = command(["scan", "input"]).output()?;
+            let has_read = String::from_utf8(output.stdout)?.contains(" in 1 file ");
+            let seconds = has_read.then(|| started.elapsed().as_secs_f64());
+            Ok(seconds.ok_or("`scan` didn't read its input")?)
+        })?;
+        println!("  {name:<24}{seconds:.2} s");
     }
     Ok(())
 }

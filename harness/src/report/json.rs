@@ -70,12 +70,12 @@ mod tests {
 
     #[test]
     fn reports_validate_against_the_schema_and_other_json_does_not() {
-        let validator = jsonschema::validator_for(&parse(&schema())).unwrap();
+        let validate = sample::validator(&schema());
         for report in [&render(&sample::hostile()), MINIMAL] {
-            validator.validate(&parse(report)).unwrap();
+            validate(&parse(report)).unwrap();
         }
-        assert!(!validator.is_valid(&parse(&MINIMAL.replace("leak", "fine"))));
-        assert!(!validator.is_valid(&parse(&MINIMAL.replace("seed", "salt"))));
+        assert!(validate(&parse(&MINIMAL.replace("leak", "fine"))).is_err());
+        assert!(validate(&parse(&MINIMAL.replace("seed", "salt"))).is_err());
     }
 
     #[test]

@@ -180,3 +180,13 @@ pub(crate) fn assert_inert(shown: &str) {
         assert!(!line.trim_start().starts_with("::"), "{line:?}");
     }
 }
+
+/// Says why a document isn't valid against `schema`, if it isn't.
+pub(crate) fn validator(schema: &str) -> impl Fn(&serde_json::Value) -> Result<(), String> + use<> {
+    let (mut schemas, mut compiler) = (boon::Schemas::new(), boon::Compiler::new());
+    compiler.enable_format_assertions();
+    let schema = serde_json::from_str(schema).unwrap();
+    compiler.add_resource("urn:schema", schema).unwrap();
+    let root = compiler.compile("urn:schema", &mut schemas).unwrap();
+    move |document| (schemas.validate(document, root)).map_err(|it| it.to_string())
+}

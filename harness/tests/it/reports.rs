@@ -115,10 +115,12 @@ fn the_json_report_fits_the_published_schema() {
         ])
         .output();
     let report: serde_json::Value = serde_json::from_slice(&output.unwrap().stdout).unwrap();
-    let schema = serde_json::from_str(
-        &std::fs::read_to_string(format!("{ROOT}/docs/report.schema.json")).unwrap(),
+    let (mut schemas, path) = (
+        boon::Schemas::new(),
+        format!("{ROOT}/docs/report.schema.json"),
     );
-    jsonschema::validate(&schema.unwrap(), &report).unwrap();
+    let schema = boon::Compiler::new().compile(&path, &mut schemas).unwrap();
+    schemas.validate(&report, schema).unwrap();
     assert_eq!(
         report["checks"].as_array().unwrap().last().unwrap()["verdict"],
         "leak"

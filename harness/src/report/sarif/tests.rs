@@ -80,11 +80,7 @@ fn it_is_valid_against_its_schema() {
     let schema = std::fs::read_to_string(path)
         .unwrap()
         .replace("{2}]?$", "{2}$");
-    let schema = serde_json::from_str(&schema).unwrap();
-    let validator = jsonschema::options()
-        .should_validate_formats(true)
-        .build(&schema)
-        .unwrap();
+    let validate = sample::validator(&schema);
     let mut several = with_a_line(12);
     several.checks[0]
         .findings
@@ -92,8 +88,8 @@ fn it_is_valid_against_its_schema() {
     assert!(parsed(&several).to_string().contains("relatedLocations"));
     for report in [several, sample::hostile(), sample::report(Vec::new())] {
         let mut log = parsed(&report);
-        validator.validate(&log).unwrap();
+        validate(&log).unwrap();
         log["runs"][0]["results"] = json!([{}]);
-        assert!(!validator.is_valid(&log));
+        assert!(validate(&log).is_err());
     }
 }
