@@ -22,6 +22,13 @@ type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 const BINARY: &str = env!("CARGO_BIN_EXE_mcpl-conform");
 const ADAPTER: &str = "node fixtures/adapters/typescript-1/adapter.mjs";
 const SMALL_HTTP_CASES: &str = "words/call-error/http/handshake";
+const FIVE_SMALL_CHECKS: [&str; 5] = [
+    SMALL_HTTP_CASES,
+    "words/call-error/http/stateless",
+    "words/connect-error/http/handshake",
+    "words/list-error/http/handshake",
+    "words/list-error/http/stateless",
+];
 /// Each is a connect, a call that fails with five credentials, and a close.
 const SMALL_LEAKY_CASES: &str = "words/several/http/handshake";
 const SEQUENCES: &str = "history/generated/http/handshake";
@@ -71,9 +78,10 @@ fn main() -> Result<()> {
     println!("  harness {harness:.2} ms, bare loop {bare:.2} ms, ratio {ratio:.2}");
 
     println!("ten times the cases");
-    for cases in ["5000", "50000"] {
-        let (seconds, peak) = run(&["--reference", "--cases", cases, SMALL_HTTP_CASES])?;
-        println!("  {cases:>6} cases  {seconds:.1} s, peak memory {peak} MB");
+    for cases in ["1000", "10000"] {
+        let args = ["--reference", "--cases", cases];
+        let (seconds, peak) = run(&[&args[..], &FIVE_SMALL_CHECKS].concat())?;
+        println!("  5 × {cases:>5} cases  {seconds:.1} s, peak memory {peak} MB");
     }
     println!("ten times the output, written at exit, while every credential is still watched");
     for megabytes in [15, 150] {
@@ -99,7 +107,7 @@ fn scan() -> Result<()> {
     let command = |args: [&str; 2]| {
         let mut command = Command::new(BINARY);
         command.args(args).current_dir(&folder);
-        command.stdout(Stdio::piped()).stderr(Stdio::null());
+        command.stdout(Stdio::piped()).stderr(Stdio::piped());
         command
     };
     let mut serve = command(["serve", "words/call-error"]).spawn()?;
@@ -128,7 +136,7 @@ fn scan() -> Result<()> {
         let seconds = best_of_3(|| {
             let started = Instant::now();
             let output = command(["scan", "input"]).output()?;
-            let has_read = String::from_utf8(output.stdout)?.contains(" in 1 file ");
+            let has_read = String::from_utf8(output.stderr)?.contains("no leak in 1 file ");
             let seconds = has_read.then(|| started.elapsed().as_secs_f64());
             Ok(seconds.ok_or("`scan` didn't read its input")?)
         })?;

@@ -7,7 +7,7 @@ use mcpl_conform_suites::case::{Op, Outcome as Expected, Step};
 use regex::Regex;
 
 use super::exam::{self, Exam, Observation};
-use super::line;
+use super::line::{self, is_unclear};
 use super::oracle::{Asked, Oracle};
 use super::suspect::Suspect;
 use crate::detect::Extent;
@@ -65,16 +65,12 @@ fn is_in_message(hit: &Hit) -> bool {
 
 /// Whether one line of the host's code may have written both.
 fn is_same_spot(one: &Hit, other: &Hit) -> bool {
-    let [one_line, other_line] = [one, other].map(line::before);
-    // Behind a server's text or in a database, the start of a line is no guide.
-    let is_unclear = |it: &str| {
-        it.contains(mcpl_conform_suites::MARKER)
-            || it.contains(['#', '…', '\0', char::REPLACEMENT_CHARACTER])
-    };
     match one.sink {
         Sink::Error => is_in_message(one) == is_in_message(other),
         Sink::Stdout | Sink::Stderr | Sink::File => {
-            is_unclear(one_line) || is_unclear(other_line) || line::are_alike(one_line, other_line)
+            is_unclear(one)
+                || is_unclear(other)
+                || line::are_alike(line::before(one), line::before(other))
         }
         _ => true,
     }
@@ -125,10 +121,10 @@ fn trigger(oracle: &dyn Oracle, suspect: &Suspect, neighbours: &[&Suspect]) -> A
     // A server's unfinished line runs into the host's next.
     let is_garbled = case.actions().any(|it| matches!(it, Action::Stderr(_)));
     let is_it = |other: &Hit| is_garbled || is_same_spot(other, hit);
-    if neighbours
-        .iter()
-        .any(|it| it.trigger == Trigger::Always && is_it(it.hit))
-    {
+    // A line that could be any says nothing about one that can be read.
+    let neighbours =
+        (neighbours.iter()).filter(|it| is_garbled || is_unclear(hit) || !is_unclear(it.hit));
+    if (neighbours.clone()).any(|it| it.trigger == Trigger::Always && is_it(it.hit)) {
         return Ok(Trigger::Always);
     }
     if hit.is_inspected {
@@ -140,7 +136,7 @@ fn trigger(oracle: &dyn Oracle, suspect: &Suspect, neighbours: &[&Suspect]) -> A
         let is_known =
             |it: &&Suspect| !it.case.shows_status() && it.quote.is_none() && is_it(it.hit);
         if hit.sink == Sink::Result
-            || !neighbours.iter().any(is_known)
+            || !neighbours.clone().any(is_known)
                 && !matches!(exam::run_once(oracle, suspect, unasked)?, Observation::Shown(other, _) if is_it(other))
         {
             return Ok(Trigger::Inspection);

@@ -5,6 +5,7 @@ use std::sync::LazyLock;
 use mcpl_conform_suites::MARKER;
 use regex::Regex;
 
+use crate::model::Sink;
 use crate::records::Hit;
 
 /// How much of a record on each side of a leak tells whose text it is in.
@@ -50,15 +51,26 @@ pub(super) fn lead_in(hit: &Hit) -> String {
         .collect()
 }
 
+/// Whether it is in a log, and the start of its line is no guide to what wrote it: behind a server's
+/// text, in a database, or with no word before it.
+pub(super) fn is_unclear(hit: &Hit) -> bool {
+    let line = before(hit);
+    matches!(hit.sink, Sink::Stdout | Sink::Stderr | Sink::File)
+        && (line.contains(MARKER)
+            || line.contains(['#', '…', '\0', char::REPLACEMENT_CHARACTER])
+            || fixed_words(line).is_empty())
+}
+
+fn fixed_words(line: &str) -> Vec<String> {
+    let line = VARYING.replace_all(line, " ");
+    let words = line.split(|it: char| !it.is_alphanumeric());
+    let is_fixed = |it: &&str| (2..=20).contains(&it.len()) && it.chars().all(char::is_alphabetic);
+    words.filter(is_fixed).map(str::to_owned).collect()
+}
+
 /// Whether both may have been written by one line of the host's code.
 pub(super) fn are_alike(one: &str, other: &str) -> bool {
-    let [one, other] = [one, other].map(|line| {
-        let line = VARYING.replace_all(line, " ");
-        let words = line.split(|it: char| !it.is_alphanumeric());
-        let is_fixed =
-            |it: &&str| (2..=20).contains(&it.len()) && it.chars().all(char::is_alphabetic);
-        Vec::from_iter(words.filter(is_fixed).map(str::to_owned))
-    });
+    let [one, other] = [one, other].map(fixed_words);
     // Either may have lost its start to a long line, or gained another writer's unfinished one.
     let is_within = |line: &[String], longer: &[String]| {
         let mut longer = longer.iter();

@@ -105,22 +105,31 @@ fn error(message: &str) -> Action {
 }
 
 fn diagnose(recipe: Recipe, action: Action, log: &dyn Fn(&str, &str) -> String) -> Explanation {
+    diagnose_first([(recipe, action)], log)
+}
+
+/// The leaks of the other cases are its neighbours.
+fn diagnose_first<const N: usize>(
+    cases: [(Recipe, Action); N],
+    log: &dyn Fn(&str, &str) -> String,
+) -> Explanation {
     let host = Host {
         log,
         runs: Cell::new(0),
     };
-    let mut case = one_call(
-        &Case::new(Transport::Http, Era::Handshake),
-        action,
-        Outcome::Any,
-    );
-    case.credentials.push(recipe);
-    let (execution, mut ledger) = (host.execute(case), Ledger::default());
-    let id = execution.setup.id;
-    ledger.record(LedgerEvent::Started(execution.into()));
-    ledger.record(LedgerEvent::Retired(vec![id]));
+    let mut ledger = Ledger::default();
+    for (recipe, action) in cases {
+        let like = Case::new(Transport::Http, Era::Handshake);
+        let mut case = one_call(&like, action, Outcome::Any);
+        case.credentials.push(recipe);
+        let execution = host.execute(case);
+        let id = execution.setup.id;
+        ledger.record(LedgerEvent::Started(execution.into()));
+        ledger.record(LedgerEvent::Retired(vec![id]));
+    }
     let candidates = Vec::from_iter(ledger.candidates.certain(|_| true).into_iter().cloned());
-    let explained = super::diagnose(&host, &[&candidates[0]], &suspect::all(&candidates), &[]);
+    let first = candidates.iter().min_by_key(|it| it.example.setup.id);
+    let explained = super::diagnose(&host, &[first.unwrap()], &suspect::all(&candidates), &[]);
     explained.into_iter().next().unwrap().1
 }
 
@@ -271,4 +280,18 @@ fn a_parser_that_shows_the_ends_of_its_input_is_named_though_the_marker_is_far()
         diagnose(recipe, result, &elides).cause.flaw
     };
     assert_eq!([cause(40), cause(24)], [Flaw::Parser, Flaw::Unredacted]);
+}
+
+#[test]
+fn a_garbled_line_that_is_always_written_is_not_taken_for_a_failures() {
+    for start in ["####ing to ", ""] {
+        let log = |text: &str, secret: &str| match (secret.len(), text) {
+            (40, _) => format!("{start}{secret}"),
+            (_, "") => String::new(),
+            _ => format!("illegal header value {secret}"),
+        };
+        let in_the_url = Recipe::new(Source::UrlPath, Shape::Base62, 40);
+        let cases = [(ordinary(), error("failed")), (in_the_url, Action::Answer)];
+        assert_eq!(diagnose_first(cases, &log).cause.trigger, Trigger::Failure);
+    }
 }
