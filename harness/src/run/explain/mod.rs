@@ -55,6 +55,7 @@ pub(super) fn run(scheduler: &Scheduler, workers: &mut [Worker], spoken: &[Targe
     // The most experiments, or launches for them, and the most causes whose case is shrunk.
     let (experiments, mut shrunk) = match abilities.outlives_a_case {
         true => (6_000, 40),
+        false if settings.all => (600, 6),
         false => (200, 6),
     };
     match settings.effort {

@@ -7,6 +7,7 @@ use mcpl_conform_fake_servers::Transport;
 use mcpl_conform_suites::{Case, Profile};
 
 use super::{CaseId, Planned};
+use crate::run::factor::Factor;
 use crate::run::settings::Settings;
 use crate::run::{factor, quote};
 
@@ -14,6 +15,7 @@ use crate::run::{factor, quote};
 /// those that is left then gets one case, on one transport.
 const CORE_BUDGET: usize = 100;
 const OWN_BUDGET: usize = 40;
+const MASKS: &str = "quiet/masked";
 
 /// Takes from `cases` those that are past the budget, the most telling first. A case tells if it is
 /// the first with some trait, and the more so the earlier that trait comes.
@@ -71,7 +73,41 @@ fn traits(planned: &Planned, case: &Case) -> Vec<(u8, String)> {
     for factor in factor::of(case, recipe) {
         let kind = (discriminant(&factor), recipe.is_recognisable());
         traits.extend([(2, format!("{kind:?}")), (3, format!("{kind:?} {site:?}"))]);
+        // A mask for the configuration goes by each part's own length and alphabet.
+        let is_a_look = matches!(factor, Factor::Shape(..) | Factor::Length(_));
+        if is_a_look && name == MASKS {
+            traits.push((1, format!("{source} {factor:?}")));
+        }
     }
     traits.extend(name.split('/').next().map(|suite| (2, suite.to_owned())));
     traits
+}
+
+#[cfg(test)]
+mod tests {
+    use mcpl_conform_suites::credential::{Recipe, Shape, Source};
+
+    use super::*;
+
+    #[test]
+    fn each_look_that_a_mask_for_urls_may_miss_comes_before_other_variations() {
+        let plan = crate::run::plan::everything(Profile::Core, Vec::new());
+        let id = format!("{MASKS}/http/handshake");
+        let masks = plan.iter().find(|it| it.id == id).unwrap();
+        let cases = (0..masks.cases(None)).map(|at| masks.case(1, at));
+        let first = cases.filter(|it| traits(masks, it).iter().any(|it| it.0 < 2));
+        let looks = Vec::from_iter(first.map(|mut it| it.credentials.remove(0)));
+        for shape in [Shape::Letters, Shape::Digits, Shape::UrlSafe] {
+            let is_it = |it: &_| {
+                matches!(
+                    it,
+                    Recipe {
+                        source: Source::UrlPath,
+                        ..
+                    }
+                )
+            };
+            assert!(looks.iter().any(|it| is_it(it) && it.shape == shape));
+        }
+    }
 }
