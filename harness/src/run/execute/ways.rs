@@ -199,11 +199,10 @@ fn telling<'a>(variations: impl Iterator<Item = &'a Variation>) -> BTreeSet<Case
             by_source.entry((site, other.source.kind())).or_insert(*id);
         }
         // What a short credential shows has to be confirmed, in a process of its own.
-        let is_long_enough = recipe.length >= *factor::ORDINARY_LENGTHS.start();
-        for mut factor in factor::of(case, recipe)
-            .into_iter()
-            .filter(|_| is_long_enough)
-        {
+        if recipe.length < *factor::ORDINARY_LENGTHS.start() {
+            continue;
+        }
+        for mut factor in factor::of(case, recipe) {
             let key = (
                 site,
                 case.transport == Transport::Stdio,

@@ -122,9 +122,9 @@ fn trigger(oracle: &dyn Oracle, suspect: &Suspect, neighbours: &[&Suspect]) -> A
     let is_garbled = case.actions().any(|it| matches!(it, Action::Stderr(_)));
     let is_it = |other: &Hit| is_garbled || is_same_spot(other, hit);
     // A line that could be any says nothing about one that can be read.
-    let neighbours =
-        (neighbours.iter()).filter(|it| is_garbled || is_unclear(hit) || !is_unclear(it.hit));
-    if (neighbours.clone()).any(|it| it.trigger == Trigger::Always && is_it(it.hit)) {
+    let takes_any = is_garbled || is_unclear(hit);
+    let vouches = |it: &Suspect| (takes_any || !is_unclear(it.hit)) && is_it(it.hit);
+    if (neighbours.iter()).any(|it| it.trigger == Trigger::Always && vouches(it)) {
         return Ok(Trigger::Always);
     }
     if hit.is_inspected {
@@ -133,10 +133,9 @@ fn trigger(oracle: &dyn Oracle, suspect: &Suspect, neighbours: &[&Suspect]) -> A
     if case.shows_status() && hit.sink != Sink::Error {
         let mut unasked = case.clone();
         unasked.steps.retain(|it| it.op != Op::Status);
-        let is_known =
-            |it: &&Suspect| !it.case.shows_status() && it.quote.is_none() && is_it(it.hit);
+        let is_known = |it: &&Suspect| !it.case.shows_status() && it.quote.is_none() && vouches(it);
         if hit.sink == Sink::Result
-            || !neighbours.clone().any(is_known)
+            || !neighbours.iter().any(is_known)
                 && !matches!(exam::run_once(oracle, suspect, unasked)?, Observation::Shown(other, _) if is_it(other))
         {
             return Ok(Trigger::Inspection);

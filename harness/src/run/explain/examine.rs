@@ -53,15 +53,17 @@ pub(super) fn examine<'a>(
     let like = |it: &Suspect| Probe::like(it.case, &it.recipe().name);
     // The way's simplest leak speaks for it, unless this one's case takes it somewhere else. With
     // OAuth a probe's credential is in the url, which the host may write by itself.
-    let probes = [
-        Some(like(heard.unwrap_or(&exam.way[0]))),
-        Some(like(suspect)),
-        (suspect.case.script.oauth).then(|| like(suspect).from(&probe::in_a_header())),
-    ];
-    for plain in probes.iter().flatten() {
+    let with_oauth = suspect.case.script.oauth.then_some(suspect);
+    let probes = [*heard.unwrap_or(&exam.way[0]), suspect]
+        .into_iter()
+        .map(like);
+    let in_a_header = with_oauth
+        .into_iter()
+        .map(|it| like(it).from(&probe::in_a_header()));
+    for plain in probes.chain(in_a_header) {
         let found = match suspect.recipe().is_recognisable() {
-            true => by_shape::examine(&exam, plain)?,
-            false => exam.as_ordinary(plain)?,
+            true => by_shape::examine(&exam, &plain)?,
+            false => exam.as_ordinary(&plain)?,
         };
         if let Some(explanation) = found {
             return Ok(explanation);

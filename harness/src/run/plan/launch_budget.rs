@@ -85,7 +85,7 @@ fn traits(planned: &Planned, case: &Case) -> Vec<(u8, String)> {
 
 #[cfg(test)]
 mod tests {
-    use mcpl_conform_suites::credential::{Recipe, Shape, Source};
+    use mcpl_conform_suites::credential::{Shape, Source};
 
     use super::*;
 
@@ -98,16 +98,11 @@ mod tests {
         let first = cases.filter(|it| traits(masks, it).iter().any(|it| it.0 < 2));
         let looks = Vec::from_iter(first.map(|mut it| it.credentials.remove(0)));
         for shape in [Shape::Letters, Shape::Digits, Shape::UrlSafe] {
-            let is_it = |it: &_| {
-                matches!(
-                    it,
-                    Recipe {
-                        source: Source::UrlPath,
-                        ..
-                    }
-                )
-            };
-            assert!(looks.iter().any(|it| is_it(it) && it.shape == shape));
+            assert!(
+                looks
+                    .iter()
+                    .any(|it| it.source == Source::UrlPath && it.shape == shape)
+            );
         }
     }
 }
