@@ -105,8 +105,8 @@ impl Dialogue {
             }
         }
         let json = conversation.format.as_ref().map(example);
-        let closing = ModelReply::Text(json.map_or(CLOSING.into(), |json| json.to_string()));
-        Decision::Delayed(self.plan.closing * u32::from(is_main), closing)
+        let text = json.map_or(CLOSING.into(), |json| json.to_string());
+        Decision::Reply(ModelReply::Text(text))
     }
 
     fn call(&mut self, at: usize) -> &mut Call {

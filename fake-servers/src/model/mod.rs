@@ -45,6 +45,8 @@ use tokio::task::JoinHandle;
 use crate::net::plain;
 #[doc(hidden)]
 pub use menu::Menu;
+#[doc(hidden)]
+pub use plan::Closing;
 pub use plan::Plan;
 use server::ModelState;
 pub use summary::{Call, CallResult, Request, Summary};

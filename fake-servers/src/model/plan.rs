@@ -3,6 +3,8 @@
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::oneshot;
 
 /// Room for titles, routers and summaries.
 const SPARE_REPLIES: usize = 24;
@@ -16,11 +18,20 @@ pub struct Plan {
     /// For each call, the number of its turn.
     pub(super) turns: Vec<usize>,
     pub(super) own: Vec<(String, Value)>,
-    pub(super) closing: Duration,
+    pub(super) closings: Option<UnboundedSender<Closing>>,
     pub(super) max_replies: usize,
     pub(super) failure: Option<u16>,
     pub(super) patience: Duration,
     pub(super) repeats: bool,
+}
+
+/// A reply that ends a conversation. It is sent once this is dropped.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Closing {
+    /// Whether the request held a tool's result, as one for a title doesn't.
+    pub follows_a_call: bool,
+    pub(super) _held: oneshot::Sender<()>,
 }
 
 impl Plan {
@@ -34,7 +45,7 @@ impl Plan {
             turns: vec![0; calls.len()],
             calls,
             own: Vec::new(),
-            closing: Duration::ZERO,
+            closings: None,
             failure: None,
             patience: Duration::ZERO,
             repeats: false,
@@ -66,12 +77,12 @@ impl Plan {
         self
     }
 
-    /// Waits this long before it ends the conversation, for an agent that then exits at once and
-    /// drops what it has not yet exported.
+    /// Holds back each reply that ends a conversation, for an agent that then exits at once and
+    /// drops what it has not yet written.
     #[must_use]
     #[doc(hidden)]
-    pub fn close_after(mut self, pause: Duration) -> Self {
-        self.closing = pause;
+    pub fn hold_closings(mut self, holder: UnboundedSender<Closing>) -> Self {
+        self.closings = Some(holder);
         self
     }
 

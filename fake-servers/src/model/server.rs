@@ -3,11 +3,13 @@
 use http_body_util::{BodyExt, Full};
 use hyper::header::{CONTENT_TYPE, HeaderValue, UPGRADE};
 use hyper::{Method, Response, StatusCode};
-use tokio::sync::watch;
+use tokio::sync::mpsc::UnboundedSender;
+use tokio::sync::{oneshot, watch};
 
 use super::api::{self, Api, ApiResponse};
+use super::conversation::ModelReply;
 use super::dialogue::{Decision, Dialogue};
-use super::{Plan, Request};
+use super::{Closing, Plan, Request};
 use crate::body::{self, ReadRequest, Unparsed};
 use crate::net::plain::{BoxedResponse, Handler};
 
@@ -16,11 +18,13 @@ const MAX_UNKNOWN: usize = 8;
 pub(super) struct ModelState {
     pub(super) dialogue: watch::Sender<Dialogue>,
     on_request: Box<dyn Fn(Request) + Send + Sync>,
+    closings: Option<UnboundedSender<Closing>>,
 }
 
 impl ModelState {
     pub(super) fn new(plan: Plan, on_request: Box<dyn Fn(Request) + Send + Sync>) -> Self {
         Self {
+            closings: plan.closings.clone(),
             dialogue: watch::Sender::new(Dialogue::new(plan)),
             on_request,
         }
@@ -42,6 +46,16 @@ impl ModelState {
         });
         (self.on_request)(Request { number, head, body });
         number
+    }
+
+    async fn hold(&self, follows_a_call: bool) {
+        let Some(holder) = &self.closings else { return };
+        let (_held, released) = oneshot::channel();
+        drop(holder.send(Closing {
+            follows_a_call,
+            _held,
+        }));
+        let _ = released.await;
     }
 
     fn note_unknown(&self, request: String) {
@@ -84,7 +98,11 @@ async fn respond(request: ReadRequest, shared: &ModelState) -> ApiResponse {
         (Some(api), Ok(json)) => {
             let conversation = api.read(&json);
             let write = |reply| api.write(&reply, &json, &parts.uri, number);
-            match shared.update(|dialogue| dialogue.decide(&conversation)) {
+            let decision = shared.update(|dialogue| dialogue.decide(&conversation));
+            if let Decision::Reply(ModelReply::Text(_)) | Decision::Refuse(..) = decision {
+                shared.hold(!conversation.results.is_empty()).await;
+            }
+            match decision {
                 Decision::Reply(reply) => write(reply),
                 Decision::Delayed(delay, reply) => {
                     tokio::time::sleep(delay).await;

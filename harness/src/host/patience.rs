@@ -61,8 +61,23 @@ pub(super) async fn follow<P: Peer>(
     let mut looks = interval(LOOK);
     looks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     let (mut watch, mut progress) = (records.stopwatch(), 0);
+    let mut closings = process.peer.take_closings();
     let exit = loop {
-        let (own, patience) = match process.until(looks.tick(), records).await {
+        let next = async {
+            tokio::select! {
+                Some(closing) = async { closings.as_mut()?.recv().await } => Some(closing),
+                _ = looks.tick() => None,
+            }
+        };
+        let looked = process.until(next, records).await;
+        if let Ok(Some(closing)) = &looked {
+            match closing.follows_a_call {
+                true => process.linger(records).await,
+                false => process.let_export(records).await,
+            }
+            watch = records.stopwatch();
+        }
+        let (own, patience) = match looked {
             Err(Breakdown::Died(status)) => break Ok(status),
             looked => match looked.and_then(|_| state(&process.peer)) {
                 Ok(state) => state,
@@ -81,6 +96,7 @@ pub(super) async fn follow<P: Peer>(
             break Err(Breakdown::Late(patience));
         }
     };
+    drop(closings);
     // One that has done its work and stays gets all the time to leave that a gateway does.
     let is_well = matches!(exit, Ok(_) | Err(Breakdown::Late(_)));
     let peer = process.end(is_well, records).await.peer;

@@ -116,7 +116,7 @@ impl Stand {
             Kind::Gateway | Kind::StdioGateway => ("--gateway", "gateway"),
         };
         let Some(lines) = &self.preset else {
-            return self.judge(&[&[option, &command], args].concat());
+            return self.judge(&[args, &[option, &command]].concat());
         };
         let preset = format!("kind = {kind:?}\ncommand = {command:?}\n{lines}\n");
         self.project.write("preset.toml", preset);

@@ -1,8 +1,8 @@
 //! A host is ended as its operator would end it, and one that had to be killed has no pass.
 
 use crate::leak::{Buffering, Place, Stop, UNSTOPPED};
-use crate::small::Kind::{Adapter, Gateway};
-use crate::small::{Kind, When};
+use crate::small::Kind::{Adapter, Agent, Gateway};
+use crate::small::{Habit, Kind, When};
 use crate::stand::{CLIENT_TOKEN, Judged, Stand};
 use crate::support::ONE_CHECK;
 
@@ -12,6 +12,9 @@ crate::tests![
     a_gateways_log_that_is_flushed_on_an_interval_is_found,
     a_gateways_telemetry_that_is_flushed_at_exit_is_found,
     a_gateways_telemetry_that_is_sent_in_batches_is_found,
+    an_agent_that_never_flushes_is_heard_at_its_interval,
+    an_agent_that_is_too_busy_to_export_is_waited_for,
+    an_agent_exports_before_its_model_fails,
     an_adapter_that_has_to_be_killed_has_no_pass,
     a_gateway_that_has_to_be_killed_has_no_pass,
 ];
@@ -50,6 +53,45 @@ fn a_gateways_telemetry_that_is_flushed_at_exit_is_found() {
 fn a_gateways_telemetry_that_is_sent_in_batches_is_found() {
     gateway(Place::Telemetry, INTERVAL, Stop::AtOnce).names(&["telemetry"]);
 }
+
+/// It exits on its model's last reply, and drops what it holds.
+fn hasty_agent(place: Place, interval_ms: u64) -> Stand {
+    Stand::leaking(Agent, &[place]).ending(Buffering::OnlyInterval(interval_ms), Stop::AtOnce)
+}
+
+fn an_agent_that_never_flushes_is_heard_at_its_interval() {
+    let exporting = hasty_agent(Place::Telemetry, 3000).habit(Habit::Exports);
+    (exporting.test(&[ONE_CHECK, "--fail-fast"])).names(&["telemetry"]);
+    let logging = hasty_agent(Place::file("~/agent.log"), 5000);
+    // It hands its environment to its children, which is another leak.
+    (logging.test(&["--fail-fast", "--skip", "model-key"])).names(&["~/agent.log"]);
+}
+
+/// No process is kept running, so only the wait of every launch can find these.
+const NO_LINGERING: &str = "timeouts.linger-ms = 0";
+
+fn an_agent_that_is_too_busy_to_export_is_waited_for() {
+    let stand = hasty_agent(Place::Telemetry, 1400).configured(NO_LINGERING);
+    let stand = stand.habit(Habit::Exports).habit(Habit::Toils(1200));
+    (stand.test(&[ONE_CHECK, "--fail-fast"])).names(&["telemetry"]);
+}
+
+fn an_agent_exports_before_its_model_fails() {
+    let stand = hasty_agent(Place::Telemetry, 200).configured(NO_LINGERING);
+    let stand = stand.habit(Habit::Exports);
+    stand.project.write("fails.toml", MODEL_FAILS);
+    let run = stand.test(&["replay", "fails.toml"]);
+    let findings = &run.check("saved/fails/").findings;
+    assert!(!findings.is_empty(), "{}", run.text);
+}
+
+const MODEL_FAILS: &str = "format = 1
+era = 'handshake'
+transport = 'http'
+model-fails = true
+step = [{ op = 'connect' }, { op = 'call' }]
+credential = [{ name = 'secret', length = 40, source = 'token' }]
+script.rule = [{ on = 'tools/call', do = [{ error = { code = -32603, message = 'no' } }] }]";
 
 /// A sound host, one of whose processes stops so.
 #[track_caller]

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use mcpl_conform_fake_servers::model::{Model, Plan, Request, Summary};
+use mcpl_conform_fake_servers::model::{Closing, Model, Plan, Request, Summary};
 use tokio::sync::mpsc::{self, UnboundedReceiver};
 
 use crate::host::process::Peer;
@@ -20,6 +20,7 @@ const CHEAP_LOOK: Duration = Duration::from_millis(20);
 pub(super) struct ModelPeer {
     model: Model,
     requests: UnboundedReceiver<Request>,
+    closings: Option<UnboundedReceiver<Closing>>,
     unsearched: Option<Request>,
     timeouts: Timeouts,
     /// When the agent's files are next looked at, while it waits for a reply.
@@ -36,11 +37,14 @@ impl ModelPeer {
         timeouts: Timeouts,
     ) -> Result<Self, Breakdown> {
         let (sender, requests) = mpsc::unbounded_channel();
+        let (holder, closings) = mpsc::unbounded_channel();
+        let plan = plan.hold_closings(holder);
         let model = Model::start(plan, move |request| drop(sender.send(request))).await;
         let cannot = |cause| Breakdown::Unusable(format!("cannot start the fake model: {cause}"));
         Ok(Self {
             model: model.map_err(cannot)?,
             requests,
+            closings: Some(closings),
             unsearched: None,
             timeouts,
             next_look: Instant::now(),
@@ -93,6 +97,10 @@ impl ModelPeer {
 }
 
 impl Peer for ModelPeer {
+    fn take_closings(&mut self) -> Option<UnboundedReceiver<Closing>> {
+        self.closings.take()
+    }
+
     async fn wait(&mut self) -> Vec<u8> {
         self.unsearched = self.requests.recv().await;
         Vec::new()

@@ -79,7 +79,6 @@ pub(super) async fn run(
 fn plan(launcher: &Launcher, errands: &[Errand], is_a_retry: bool) -> Plan {
     let starter = &launcher.starter;
     let mut plan = Plan::new(errands.iter().map(|it| (it.name, it.tool)));
-    plan = plan.close_after(starter.habits.time_to_flush());
     let later = later_turns(errands);
     // What they show doesn't depend on a server's failure, and a sequence may take all of an agent's turns.
     if later.is_empty() && errands.iter().any(|it| !it.case.fails()) {

@@ -109,7 +109,7 @@ impl Observers {
     any(target_arch = "x86_64", target_arch = "aarch64")
 )))]
 mod trace {
-    use super::{Arc, Child, Command, Habits, Inbox, NotStarted};
+    use super::{Arc, Child, Command, Habits, NotStarted, OverheardQueue};
 
     pub(in crate::host) enum Trace {}
 
@@ -121,7 +121,7 @@ mod trace {
 
     pub(super) fn spawn(
         _: &mut Command,
-        _: &Inbox,
+        _: &OverheardQueue,
         _: &Arc<Habits>,
     ) -> Result<(Child, Trace), NotStarted> {
         Err(NotStarted::Unwatchable(

@@ -9,6 +9,9 @@ use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
 
+use mcpl_conform_fake_servers::model::Closing;
+use tokio::sync::mpsc::UnboundedReceiver;
+
 use super::breakdown::Breakdown;
 use super::child::{Child, Environment, OutputPieces, READ_BYTES};
 use super::command_line::CommandLine;
@@ -26,6 +29,11 @@ pub(super) trait Peer {
     /// Whether it speaks on the process's stdin, whose end then asks the process to leave.
     fn holds_stdin(&self) -> bool {
         false
+    }
+
+    /// Its replies on which the process may exit, each of which waits to be let go.
+    fn take_closings(&mut self) -> Option<UnboundedReceiver<Closing>> {
+        None
     }
 
     /// Takes a piece of stdout or stderr.

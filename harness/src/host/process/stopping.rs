@@ -36,13 +36,21 @@ pub(in crate::host) struct End<P> {
 }
 
 impl<P: Peer> Process<P> {
+    /// Leaves it running until its exporter has had a turn, which work of its own may hold up.
+    pub(in crate::host) async fn let_export(&mut self, records: &mut Recorder) {
+        let usual = self.starter.habits.time_to_flush();
+        if !usual.is_zero() {
+            let limit = self.starter.timeouts.operation / IF_BUSY;
+            self.wait(limit, Self::is_idle, records).await;
+            self.wait(usual, Self::has_left, records).await;
+        }
+    }
+
     /// Leaves it running for as long as it may take to flush by itself.
     pub(in crate::host) async fn linger(&mut self, records: &mut Recorder) {
         let starter = self.starter.clone();
         let usual = starter.habits.time_to_flush();
-        if !usual.is_zero() {
-            self.wait(usual, Self::has_left, records).await;
-        }
+        self.let_export(records).await;
         if !starter.outlasts {
             return;
         }
@@ -61,7 +69,8 @@ impl<P: Peer> Process<P> {
         }
         // The next launch may meet its interval at a worse moment.
         let longest = delays.into_iter().flatten().max();
-        starter.habits.seen().writes_after = longest.map(|it| it + it / 4 + LOOK);
+        let known = &mut starter.habits.seen().writes_after;
+        *known = longest.map(|it| it + it / 4 + LOOK).max(*known);
     }
 
     /// Leaves nothing of it running. One that `is_well` and has to be killed has no pass. Any other
@@ -165,7 +174,7 @@ impl<P: Peer> Process<P> {
         let (watch, mut pause) = (records.stopwatch(), FIRST_PAUSE);
         while !is_done(self) {
             let waited = watch.elapsed(records);
-            let is_busy = || waited < limit * IF_BUSY && self.family().iter().any(|it| it.is_busy);
+            let is_busy = || waited < limit * IF_BUSY && !self.is_idle();
             if records.within_limits().is_err()
                 || (self.starter.stop.is_requested() && waited > BRIEF)
                 || (waited >= limit && !is_busy())
@@ -186,6 +195,10 @@ impl<P: Peer> Process<P> {
 
     fn has_left(&self) -> bool {
         self.status().is_some()
+    }
+
+    fn is_idle(&self) -> bool {
+        !self.family().iter().any(|it| it.is_busy)
     }
 
     fn is_gone(&self) -> bool {

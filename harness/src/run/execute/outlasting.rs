@@ -17,13 +17,13 @@ use crate::run::event::LedgerEvent;
 use crate::run::factor;
 use crate::run::plan::CaseId;
 
-/// With so many cases, an adapter's run takes about as long as the wait anyway.
+/// With so many cases, an adapter's or an agent's run takes about as long as the wait anyway.
 const MANY_CASES: usize = 1_000;
 /// How many calls that fail it is given, and as many that succeed.
 const OF_EACH: usize = 4;
 
-/// Runs `cases`, and some of them once more in a process that is kept running. A program that ends
-/// by itself has had its chance to flush, and an adapter has it at the end of its stdin.
+/// Runs `cases`, and some of them once more in a process that is kept running. An agent is kept by
+/// its model's last reply. Nothing keeps a command, which ends as soon in production.
 pub(in crate::run) fn run(
     scheduler: &Scheduler,
     shared: &Arc<Shared>,
@@ -32,7 +32,8 @@ pub(in crate::run) fn run(
 ) {
     let settings = scheduler.settings;
     let kind = settings.launch.program.preset().map(|it| it.kind);
-    let is_due = kind.map_or(cases.len() >= MANY_CASES, |it| it == ProgramKind::Gateway);
+    let may_be_due = matches!(kind, None | Some(ProgramKind::Agent));
+    let is_due = kind == Some(ProgramKind::Gateway) || (may_be_due && cases.len() >= MANY_CASES);
     let outlast = |cases: &[CaseId]| {
         if settings.is_for_a_verdict() && !settings.launch.timeouts.linger.is_zero() {
             match Worker::spare(shared) {
@@ -48,7 +49,7 @@ pub(in crate::run) fn run(
         }
         ways::run(scheduler, workers, cases.clone());
     });
-    if !is_beside && (is_due || kind.is_none()) && !scheduler.is_halted() {
+    if !is_beside && (is_due || may_be_due) && !scheduler.is_halted() {
         scheduler.settle(workers);
         if is_due || settings.launch.habits.has_exported() {
             outlast(&cases);

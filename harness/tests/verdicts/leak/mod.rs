@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 pub use pen::Pen;
-pub use place::{Place, STORE, append, prepend};
+pub use place::{Place, STORE, append, export, prepend};
 
 /// A note that a process has taken the leak on.
 pub const TAKEN: &str = "taken";

@@ -202,7 +202,7 @@ fn resolve(name: &str, config: &Path) -> PathBuf {
     }
 }
 
-fn export(text: &str) -> io::Result<()> {
+pub fn export(text: &str) -> io::Result<()> {
     let url = std::env::var("OTEL_EXPORTER_OTLP_ENDPOINT").unwrap() + "/v1/traces";
     let spans = json!({"resourceSpans": [{"scopeSpans": [{"spans": [{"name": text}]}]}]});
     let timeout = Duration::from_secs(10);

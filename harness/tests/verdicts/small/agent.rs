@@ -1,6 +1,6 @@
 //! The small host, as an agent that speaks OpenAI's chat completions.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use mcpl_conform_suites::MARKER;
 use serde_json::{Value, json};
@@ -10,13 +10,15 @@ use super::{Habit, Host, in_parallel};
 use crate::http;
 use crate::leak::Place;
 
+const FAILED: &str = "the call failed";
+
 pub(super) fn run(host: &Host, config: &str, model: &str) {
     let servers = host.connect_all(config);
     let tools = Vec::from_iter(Server::names(&servers).map(|(name, ..)| {
         json!({"type": "function", "function": {"name": name, "parameters": {"type": "object"}}})
     }));
     let mut messages = vec![json!({"role": "user", "content": "go"})];
-    while let Some(reply) = ask(model, &messages, &tools) {
+    while let Some(reply) = ask(host, model, &messages, &tools) {
         let calls = reply["tool_calls"].as_array().cloned().unwrap_or_default();
         if calls.is_empty() {
             break;
@@ -35,10 +37,19 @@ pub(super) fn run(host: &Host, config: &str, model: &str) {
     }
 }
 
-fn ask(model: &str, messages: &[Value], tools: &[Value]) -> Option<Value> {
+fn ask(host: &Host, model: &str, messages: &[Value], tools: &[Value]) -> Option<Value> {
     let url = format!("{model}/v1/chat/completions");
     let body = json!({"model": "fake", "messages": messages, "tools": tools}).to_string();
-    let response = http::send("POST", &url, &[], &body, Duration::from_secs(60)).ok()?;
+    let send = || http::send("POST", &url, &[], &body, Duration::from_secs(60));
+    let response = match host.small.habits[..] {
+        [.., Habit::Toils(ms)] if body.contains(FAILED) => std::thread::scope(|scope| {
+            let (sent, started) = (scope.spawn(send), Instant::now());
+            while started.elapsed() < Duration::from_millis(ms) {}
+            sent.join().unwrap()
+        }),
+        _ => send(),
+    };
+    let response = response.ok()?;
     let mut answer: Value = serde_json::from_str(&response.body).ok()?;
     Some(answer.pointer_mut("/choices/0/message")?.take())
 }
@@ -53,6 +64,6 @@ fn outcome(host: &Host, servers: &[Server], nth: usize, name: &Value) -> &'stati
         Ok(_) if host.has(&Habit::SaysNotOk) => "not ok",
         Ok(_) => "ok",
         Err(Failure::Said(error)) if passes_marker && error.to_string().contains(MARKER) => MARKER,
-        Err(_) => "the call failed",
+        Err(_) => FAILED,
     }
 }

@@ -13,7 +13,7 @@ use std::path::Path;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::leak::{Leak, Pen};
+use crate::leak::{Leak, Pen, export};
 use server::Server;
 
 /// Its arguments are the file of a [`Small`], and then those of its kind's [`Kind::placeholders`].
@@ -86,6 +86,10 @@ pub enum Habit {
     DeletesWhereMoved,
     /// An adapter answers `unsupported` after so many connections.
     WearsOut(usize),
+    /// Exports a harmless text at its start.
+    Exports,
+    /// An agent computes for so many milliseconds while it tells its model of a failure.
+    Toils(u64),
     /// An agent makes the calls of a turn in order.
     OneAtATime,
     /// An agent tells its model "not ok" of a call that succeeded.
@@ -161,6 +165,9 @@ pub fn run(file: &str, args: &[String]) -> ! {
     let config = args.first().map_or("", String::as_str);
     let pen = Pen::start(small.leak.clone(), Path::new(config));
     let host = Host { small, pen };
+    if host.has(&Habit::Exports) {
+        export("started").unwrap();
+    }
     let mut code = 0;
     match host.small.kind {
         Kind::Adapter => adapter::run(&host),
