@@ -1,8 +1,7 @@
 //! The pieces of a split write to stderr, for a host that is late to read them.
 
-use std::io::{self, Read};
-use std::os::{fd::OwnedFd, unix::net::UnixStream};
-use std::time::{Duration, Instant};
+use std::io;
+use std::os::fd::OwnedFd;
 
 use mcpl_conform_fake_servers::{Endpoint, Transport};
 use tokio::process::{Child, Command};
@@ -24,6 +23,10 @@ async fn writing_to(stderr: OwnedFd) -> (Stage, Child) {
 #[tokio::test]
 #[cfg(target_os = "linux")]
 async fn a_busy_host_reads_one_piece_at_a_time_from_a_pipe_or_a_socket() {
+    use std::io::Read;
+    use std::os::unix::net::UnixStream;
+    use std::time::{Duration, Instant};
+
     let (pipe, socket) = (io::pipe().unwrap(), UnixStream::pair().unwrap());
     let streams: [(Box<dyn Read>, OwnedFd); 2] = [
         (Box::new(pipe.0), pipe.1.into()),

@@ -25,7 +25,7 @@ fuzz_target!(|value: &[u8]| {
         let text = json_text::unescaped(&reply.value);
         for offset in [0, text.len() / 2, text.len() - 1] {
             let place =
-                json_text::place_of(&reply.value, offset).map(|place| place.path_from("error"));
+                json_text::position_of(&reply.value, offset).map(|place| place.path_from("error"));
             // Only the quote that closes a lone string lies in nothing.
             assert!(place.is_some() || &text[offset..] == b"\"");
         }

@@ -8,6 +8,8 @@ use mcpl_conform_fake_servers::telemetry::Export;
 use super::{OUTPUT_LIMIT, Place, Recorder};
 use crate::model::text::keep_ends;
 
+// Only the exact watch sees a file opened, or knows what it missed.
+#[cfg_attr(not(target_os = "linux"), expect(dead_code))]
 pub(crate) enum Overheard {
     Export(Export),
     /// The words of a command that a descendant started.
