@@ -105,7 +105,11 @@ fn enter(project: &Project, command: &str) -> Run {
         return editors::serve(project, &args[2..], |model| use_the_editor(project, model));
     }
     let (own, real) = (project.path("bin"), format!("{ROOT}/fixtures/programs/bin"));
-    let path = format!("{}:{real}:{}", own.display(), env!("PATH"));
+    let path = format!(
+        "{}:{real}:{}",
+        own.display(),
+        std::env::var("PATH").unwrap()
+    );
     let mut command = project.command(&args[1..]);
     if args[1].starts_with("--") {
         command.args(["--seed", "1"]);
