@@ -106,6 +106,28 @@ fn an_own_tool_that_is_not_there_is_no_pass() {
 }
 
 #[test]
+fn a_quote_is_not_blamed_for_what_another_cases_tool_wrote() {
+    let project = Project::new();
+    project.write("p.toml", preset_for("agent-job-gets-entries", true));
+    let quoting = "{ error = { code = -32603, message = 'bad ${secret}' } }";
+    // Some go alone. Only a launch with a server that works is asked for the tool.
+    let cases = [[("apiKey", quoting); 3], [("key", "'answer'"); 3]].concat();
+    for (number, (parameter, action)) in cases.iter().enumerate() {
+        let case = format!(
+            "format = 1\nera = 'handshake'\ntransport = 'http'
+            step = [{{ op = 'connect' }}, {{ op = 'call' }}]
+            credential = [{{ name = 'secret', length = 40, source.url-query = '{parameter}' }}]
+            script.rule = [{{ on = 'initialize', do = [{action}] }}]"
+        );
+        project.write(&format!("cases/{number}.toml"), case);
+    }
+    let run = project.test(&["replay", "cases", "--preset", "p.toml"]);
+    assert_eq!(verdict(&run, "saved/2/"), Verdict::Leak, "{}", run.text);
+    let triggers = Vec::from_iter(run.report.fixes.iter().map(|it| it.trigger));
+    assert_eq!(triggers, [Trigger::Always], "{}", run.text);
+}
+
+#[test]
 fn own_tools_take_no_turn_from_a_long_sequence() {
     let preset = preset_for("agent-job-gets-entries", false);
     with_preset(&preset, &["history/failures/http/handshake"]).ends(0, &[]);

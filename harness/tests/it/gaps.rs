@@ -56,5 +56,8 @@ fn assert_caught((fault, trigger): (&str, Trigger)) {
     triggers.dedup();
     // A server may quote what it was wrongly given, and the host then shows that too.
     triggers.pop_if(|it| trigger == Misdelivered && *it == Trigger::Quoted);
-    assert_eq!(triggers, [trigger], "{fault}: {}", run.text);
+    // A command's output is in the request that the agent saves when its model fails.
+    let second = (fault == "agent-variables-in-commands").then_some(Failure);
+    let expected = Vec::from_iter([trigger].into_iter().chain(second));
+    assert_eq!(triggers, expected, "{fault}: {}", run.text);
 }

@@ -57,6 +57,17 @@ impl Exam<'_> {
             Observation::Gone(_) | Observation::Unknown => false,
         })
     }
+
+    /// For a leak that no experiment shows, as one that takes another case's launch: whether no
+    /// server's text was ever seen in its place, and the same line there holds credentials that no
+    /// server quoted.
+    pub(super) fn is_among_the_unquoted(&self) -> bool {
+        let has_server_text =
+            |it: &&Suspect| it.is_in_server_text() || self.is_reached_in(&it.candidate.example);
+        let is_unquoted =
+            |it: &&Suspect| it.quote.is_none() && is_same_spot(it.hit, self.suspect.hit);
+        !self.neighbours.iter().any(has_server_text) && self.neighbours.iter().any(is_unquoted)
+    }
 }
 
 fn is_in_message(hit: &Hit) -> bool {

@@ -69,7 +69,10 @@ pub(super) fn examine<'a>(
             return Ok(explanation);
         }
     }
-    Ok(Cause::new(Flaw::Unnamed, "").into())
+    match exam.is_among_the_unquoted() {
+        true => configuration::explain(oracle, suspect, neighbours),
+        false => Ok(Cause::new(Flaw::Unnamed, "").into()),
+    }
 }
 
 impl Exam<'_> {
