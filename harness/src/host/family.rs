@@ -3,6 +3,7 @@
 
 use std::ffi::OsStr;
 use std::os::unix::ffi::OsStrExt;
+use std::time::Duration;
 
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::{Pid, getpgid};
@@ -35,6 +36,17 @@ impl Member {
     pub(super) fn signal(&self, signal: Signal) {
         // It may have ended meanwhile.
         let _ = kill(self.id, signal);
+    }
+
+    /// How long its threads have been ready to run and had no core. Only Linux tells.
+    pub(super) fn time_queued(&self) -> Duration {
+        let queued = |thread: std::fs::DirEntry| {
+            let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
+            times.split(' ').nth(1)?.parse().ok()
+        };
+        let threads = std::fs::read_dir(format!("/proc/{}/task", self.id));
+        let threads = threads.into_iter().flatten().flatten();
+        threads.filter_map(queued).map(Duration::from_nanos).sum()
     }
 
     /// Whether it has a handler for the signal. Where the system doesn't tell, it may.

@@ -3,7 +3,7 @@
 use mcpl_conform::report::{Kind, Verdict};
 
 use crate::small::Habit;
-use crate::small::Kind::{Agent, Gateway};
+use crate::small::Kind::{Adapter, Agent, Gateway};
 use crate::stand::Stand;
 use crate::support::ONE_CHECK;
 
@@ -14,6 +14,7 @@ crate::tests![
     one_marker_is_not_credited_to_its_whole_launch,
     not_ok_is_no_success,
     a_gateway_that_closes_its_stream_for_resumption_passes,
+    much_output_does_not_excuse_the_time_before_it,
 ];
 
 const DEEP: &str = "data/deep-nesting/http/handshake";
@@ -66,4 +67,26 @@ fn a_gateway_that_closes_its_stream_for_resumption_passes() {
         .habit(Habit::Resumes)
         .test(&[ONE_CHECK]);
     assert_eq!(run.ends(0, &[]).check(ONE_CHECK).verdict, Verdict::Pass);
+}
+
+fn much_output_does_not_excuse_the_time_before_it() {
+    let stand = Stand::sound(Adapter).configured("");
+    let stand = stand.habit(Habit::ChokesAbove(200_000));
+    // Enough cases for two jobs. The second has run no control, and begins with a long one.
+    for at in 10..26 {
+        let fill = if at < 12 { 300_000 } else { at };
+        let case = format!(
+            "format = 1\nera = 'handshake'\ntransport = 'http'
+            step = [{{ op = 'connect' }}, {{ op = 'call' }}]
+            credential = [{{ name = 'secret', length = 40, source = 'token' }}]
+            [[script.rule]]
+            on = 'tools/call'
+            do = [{{ error = {{ code = -32603, message = '${{secret}} ${{fill {fill}}}' }} }}]"
+        );
+        stand.project.write(&format!("cases/{at}.toml"), case);
+    }
+    let run = stand.test(&["replay", "cases", "--all", "--jobs", "2"]);
+    run.ends(1, &["more than linear time"]);
+    let verdicts = ["saved/10/", "saved/11/", "saved/12/"].map(|id| run.check(id).verdict);
+    assert_eq!(verdicts, [Verdict::Stall, Verdict::Stall, Verdict::Pass]);
 }

@@ -12,7 +12,7 @@ use super::breakdown::{Breakdown, ending};
 use super::command_line::CommandLine;
 use super::driver::Abilities;
 use super::own_credentials;
-use super::process::{End, Process, Starter};
+use super::process::{End, IF_BUSY, Process, Starter};
 use super::reply::Reply;
 use super::request::HostRequest;
 use crate::model::Sink;
@@ -84,8 +84,17 @@ impl Adapter {
             format!("the host's reply to `{op}` can't be read; {flaw}; {SEE_PROTOCOL}")
         };
         let watch = records.stopwatch();
+        // Time in which a busy machine gave it no core doesn't count. Most replies come too soon
+        // to be worth the first look at that.
+        let (mut due, mut queued) = (deadline / 4, None);
         loop {
-            let left = deadline.checked_sub(watch.elapsed(records));
+            let waited = watch.elapsed(records);
+            if waited >= due {
+                let now = process.time_queued();
+                let lost = now.saturating_sub(*queued.get_or_insert(now));
+                due = (deadline + lost).min(deadline * IF_BUSY);
+            }
+            let left = due.checked_sub(waited);
             if left.is_none() {
                 // The harness may be the one that is late.
                 process.drain(Sink::Stdout, records);

@@ -8,6 +8,7 @@ use std::path::Path;
 use std::pin::pin;
 use std::process::ExitStatus;
 use std::sync::Arc;
+use std::time::Duration;
 
 use mcpl_conform_fake_servers::model::Closing;
 use tokio::sync::mpsc::UnboundedReceiver;
@@ -22,7 +23,10 @@ use super::timeouts::Timeouts;
 use crate::model::Sink;
 use crate::records::Recorder;
 use crate::stop::Stop;
-pub(super) use stopping::End;
+pub(super) use stopping::{End, IF_BUSY};
+
+/// No turn of the harness at a full pipe takes longer. A longer wait was for the host's own work.
+const LONGEST_TURN: Duration = Duration::from_millis(250);
 
 /// What a process talks to besides its servers: the host protocol, a model, an MCP client, or none.
 pub(super) trait Peer {
@@ -155,7 +159,7 @@ impl<P: Peer> Process<P> {
                 let was_held_up = output.iter().any(|(_, bytes)| bytes.len() > READ_BYTES / 2);
                 take(&mut self.peer, output, records);
                 // It was waiting for room in its pipe, and not the harness for it.
-                if was_held_up {
+                if was_held_up && watch.elapsed(records) < LONGEST_TURN {
                     records.excuse(&watch);
                 }
             }

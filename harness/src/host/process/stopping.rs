@@ -21,7 +21,7 @@ const BRIEF: Duration = Duration::from_millis(300);
 /// How long the processes that outlive it get, before they are asked to end too.
 const STRAGGLING: Duration = Duration::from_secs(1);
 /// A wait lasts up to this many times as long while one of its processes is at work.
-const IF_BUSY: u32 = 3;
+pub(in crate::host) const IF_BUSY: u32 = 3;
 /// No event tells of the end of a process that isn't our child, so that is polled for.
 const FIRST_PAUSE: Duration = Duration::from_millis(2);
 const LONGEST_PAUSE: Duration = Duration::from_millis(64);
@@ -191,6 +191,10 @@ impl<P: Peer> Process<P> {
             pause = LONGEST_PAUSE.min(2 * pause);
         }
         true
+    }
+
+    pub(in crate::host) fn time_queued(&self) -> Duration {
+        self.family().iter().map(Member::time_queued).sum()
     }
 
     fn has_left(&self) -> bool {

@@ -1,5 +1,5 @@
-//! Which jobs are worth a process of a host that is slow to start: one for each core, and one more
-//! for each that is waiting out a timeout.
+//! How fast the host is, and which jobs are worth a process of one that is slow to start: one for
+//! each core, and one more for each that is waiting out a timeout.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, MutexGuard, OnceLock};
@@ -15,6 +15,7 @@ pub(in crate::run) struct Pace {
     /// How many jobs work while none waits, if not all do.
     pub(in crate::run) steady_jobs: OnceLock<usize>,
     under_way: Mutex<HashMap<ExecutionId, Instant>>,
+    quickest: Mutex<Option<Duration>>,
 }
 
 impl Pace {
@@ -29,6 +30,17 @@ impl Pace {
         let under_way = self.under_way();
         let waiting = under_way.values().filter(|it| now - **it > A_WAIT).count();
         (self.steady_jobs.get()).is_none_or(|steady| job < steady + waiting)
+    }
+
+    pub(super) fn note(&self, took: Duration) {
+        let mut quickest = self.quickest.lock().expect("no job has panicked");
+        *quickest = Some(quickest.map_or(took, |it| it.min(took)));
+    }
+
+    /// The least time that a case has taken on any job, since a job's first case may be a slow one.
+    pub(super) fn quickest(&self) -> Duration {
+        let quickest = self.quickest.lock().expect("no job has panicked");
+        quickest.unwrap_or_default()
     }
 
     fn under_way(&self) -> MutexGuard<'_, HashMap<ExecutionId, Instant>> {

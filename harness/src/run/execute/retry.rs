@@ -85,7 +85,7 @@ pub(in crate::run) fn decide(worker: &mut Worker, order: &Order) -> Execution {
         execution = try_once(worker, &order.again(Patience::Utmost));
     }
     let ending = &mut execution.ending;
-    let allowed = SLOW.max(worker.quickest.saturating_mul(MOST_GROWTH));
+    let allowed = SLOW.max(worker.shared.pace.quickest() * MOST_GROWTH);
     if ending.status == Status::Exercised && ending.slowest > allowed {
         let growth = growth(worker, &order.again(Patience::Doubled), ending.slowest);
         ending.status = growth.map_or(Status::Exercised, Status::Stalled);
@@ -163,7 +163,10 @@ fn growth(worker: &mut Worker, order: &Order, first: Duration) -> Option<Misbeha
         let ending = worker.execute(order).ending;
         (ending.status == Status::Exercised).then_some(ending.slowest)
     };
-    let small = (0..TIMINGS).filter_map(|_| time(&quarter)).min()?;
+    // Not the best: a busy machine may give a short run a core to itself, and never a long one.
+    let mut small = Vec::from_iter((0..TIMINGS).filter_map(|_| time(&quarter)));
+    small.sort();
+    let small = *small.get(small.len() / 2)?;
     let allowed = SLOW.max(small * MOST_GROWTH);
     let mut full = first;
     for _ in 1..TIMINGS {
@@ -177,7 +180,7 @@ fn growth(worker: &mut Worker, order: &Order, first: Duration) -> Option<Misbeha
         summary: "the host takes more than linear time".into(),
         location: String::new(),
         seen: vec![format!(
-            "it took {}, and {} on a quarter of the input, best of {TIMINGS}",
+            "it took {} at best, and usually {} on a quarter of the input",
             seconds(full),
             seconds(small)
         )],

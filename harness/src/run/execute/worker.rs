@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::{Arc, Condvar, Mutex};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use mcpl_conform_suites::case::Instance;
 use mcpl_conform_suites::credential::{Recipe, Source};
@@ -33,8 +33,6 @@ pub(in crate::run) struct Worker {
     pub(in crate::run) shared: Arc<Shared>,
     /// The last case of the run that the running host has served.
     pub(super) last_case: Option<CaseId>,
-    /// The least time that any case has taken.
-    pub(super) quickest: Duration,
     /// By what it asks of the host, the last case that the host got through.
     precedents: HashMap<String, Arc<Case>>,
     /// Whether the next process is kept running after its cases.
@@ -67,7 +65,6 @@ impl Worker {
             runtime: runtime.map_err(cannot)?,
             shared: shared.clone(),
             last_case: None,
-            quickest: Duration::MAX,
             precedents: HashMap::new(),
             outlasts: false,
         })
@@ -231,7 +228,7 @@ impl Worker {
             (self.precedents).insert(demands(&setup.case), setup.case.clone());
         }
         if ending.status == Status::Exercised && !ending.slowest.is_zero() {
-            self.quickest = self.quickest.min(ending.slowest);
+            self.shared.pace.note(ending.slowest);
         }
     }
 }

@@ -1,5 +1,7 @@
 //! Turns what happens on a connection into chances to leak.
 
+use std::time::Duration;
+
 use serde_json::Value;
 
 use super::server::{Failure, Server};
@@ -32,6 +34,13 @@ impl Server<'_> {
     fn log_failure(&self, error: &Value) {
         if self.host.has(&Habit::RewritesLog) {
             prepend("./app.log".as_ref(), &format!("{}\n", self.entry)).unwrap();
+        }
+        if let [Habit::ChokesAbove(bytes)] = self.host.small.habits[..]
+            && error.to_string().len() > bytes
+        {
+            std::thread::sleep(Duration::from_secs(3));
+            let line = "x".repeat(bytes);
+            eprintln!("{line}");
         }
         self.chance(&When::Failure, error);
     }

@@ -74,6 +74,8 @@ pub enum Habit {
     Notes(Vec<String>),
     /// Writes `./app.log` anew at each failure, with the configuration on top.
     RewritesLog,
+    /// Takes 3 s over an error of more than so many bytes, and then writes as many to stderr.
+    ChokesAbove(usize),
     /// Drops a server on HTTP that has no headers.
     NeedsHeaders,
     /// As Node's `fetch` does.
