@@ -129,6 +129,53 @@ fn a_leak_that_needs_no_history_gets_its_ordinary_cause() {
 }
 
 #[test]
+fn a_later_turn_waits_for_the_hosts_reply_and_a_shrunk_overlap_has_turns() {
+    // A rotation takes another round trip, so it is still under way unless the error waits for it.
+    let case = |turn: u32| {
+        format!(
+            r#"format = 1
+about = "two answers"
+transport = "http"
+era = "handshake"
+credential = [{{ name = "a", source = "provider-token", shape = "base62", length = 40 }}]
+connection = [{{ name = "a", credentials = ["a"] }}]
+
+[[step]]
+op = "connect"
+conn = "a"
+
+[[step]]
+op = "together"
+
+[[step.together]]
+op = "rotate"
+conn = "a"
+turn = 1
+
+[[step.together]]
+op = "call"
+conn = "a"
+turn = {turn}
+do = [{{ error = {{ code = 1, message = "${{a}}" }} }}]
+"#
+        )
+    };
+    let (project, fault) = (Project::new(), "redactor-lent-out");
+    for (turn, code, runs) in [(0, 1, 1), (2, 0, 8)] {
+        project.write("case.toml", case(turn));
+        let args = ["replay", "case.toml", "--reference", "--fault", fault];
+        for _ in 0..runs {
+            project.test(&args).ends(code, &[]);
+        }
+    }
+
+    let run = with_fault(fault, &["history/overlap/http/handshake"]);
+    for finding in run.ends(1, &["while operations overlap"]).findings() {
+        assert!(finding.case.contains("turn = "), "{}", finding.case);
+    }
+}
+
+#[test]
 fn a_host_that_takes_overlapping_operations_one_at_a_time_is_skipped_and_not_passed() {
     let project = Project::new();
     let in_turn =

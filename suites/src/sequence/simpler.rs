@@ -1,5 +1,6 @@
 //! The sequences that are one change simpler than a given one, the boldest change first: fewer
-//! connections and steps, then less overlap, and last smaller sizes.
+//! connections and steps, then less overlap, and last smaller sizes. Before all, answers that share
+//! a turn get one each, so that chance doesn't decide what the other changes show.
 
 use mcpl_conform_fake_servers::script::Action;
 
@@ -20,6 +21,9 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
         all.extend(changed.tidied().filter(|it| it != case));
     };
     let steps = case.steps.len();
+    for is_reversed in [false, true] {
+        with(&|it| (it.steps.iter_mut()).for_each(|it| untie(&mut it.together, is_reversed)));
+    }
     for at in (0..case.connections.len()).rev() {
         with(&|it| {
             it.keep_operations(|step| step.conn.as_ref() != Some(&case.connections[at].name))
@@ -52,7 +56,6 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
                 it.steps.insert(at, before);
             });
         }
-        with(&|it| it.steps[at].together.iter_mut().for_each(|it| it.turn = 0));
     }
     for (at, step) in case.operations().enumerate() {
         for plainer in plainer_steps(case, step) {
@@ -88,6 +91,18 @@ pub(super) fn than(case: &Case) -> Vec<Case> {
             .for_each(|it| it.length = it.length.min(ROOMY))
     });
     all
+}
+
+/// Where members share a turn, gives each its own. Those that did go first to last, or reversed.
+fn untie(members: &mut [Step], is_reversed: bool) {
+    let mut queue = Vec::from_iter(members);
+    if is_reversed {
+        queue.reverse();
+    }
+    queue.sort_by_key(|it| it.turn);
+    if queue.windows(2).any(|pair| pair[0].turn == pair[1].turn) {
+        (queue.into_iter().zip(0..)).for_each(|(member, turn)| member.turn = turn);
+    }
 }
 
 fn plainer_steps(case: &Case, step: &Step) -> Vec<Step> {

@@ -69,6 +69,10 @@ impl Lines {
         self.replies.clear();
     }
 
+    pub(super) fn awaits(&self, id: u64) -> bool {
+        self.awaited.contains(&id)
+    }
+
     /// The awaited replies in the order of their ids, once all have come, or what is wrong with one.
     pub(super) fn take_replies(&mut self) -> Option<Result<Vec<Reply>, String>> {
         let replies = || Ok(std::mem::take(&mut self.replies).into_values().collect());

@@ -59,17 +59,19 @@ impl Adapter {
         records: &mut Recorder,
     ) -> Result<Reply, Breakdown> {
         Ok(self
-            .ask_together(&[request], deadline, records)
+            .ask_together(&[request], deadline, records, drop)
             .await?
             .remove(0))
     }
 
     /// Sends all the requests, and then waits for their replies, which it gives in the same order.
+    /// While some are still out, `replied` is told the place of each request that has its reply.
     pub(crate) async fn ask_together(
         &mut self,
         requests: &[HostRequest<'_>],
         deadline: Duration,
         records: &mut Recorder,
+        replied: impl Fn(usize),
     ) -> Result<Vec<Reply>, Breakdown> {
         let ids = Vec::from_iter((self.last_id + 1..).take(requests.len()));
         self.last_id += requests.len() as u64;
@@ -77,6 +79,7 @@ impl Adapter {
         process.peer.note_stray(records);
         let lines = (requests.iter().zip(&ids)).map(|(request, &id)| request.line(id, ids.len()));
         process.child.send(String::from_iter(lines).as_bytes());
+        let mut out = Vec::from_iter(ids.iter().copied().enumerate());
         process.peer.await_replies(ids);
 
         let unreadable = |flaw: String| {
@@ -104,6 +107,7 @@ impl Adapter {
                 process.drain(Sink::Stderr, records);
                 return replies.map_err(unreadable).map_err(Breakdown::Unusable);
             }
+            (out.extract_if(.., |(_, id)| !process.peer.awaits(*id))).for_each(|it| replied(it.0));
             let Some(left) = left else {
                 // Half a reply may only be late, so it earns another try.
                 let half = process.peer.half_reply().map(unreadable);

@@ -47,7 +47,7 @@ pub(super) fn usual_tool(case: &Case, connection: &Connection) -> String {
 }
 
 impl PlacedMove<'_> {
-    /// The name of one of its events: `begun`, `held`, `released`, `dropped` or `ended`.
+    /// The name of one of its events: `begun`, `held`, `released`, `replied`, `dropped` or `ended`.
     pub(super) fn event(&self, what: &str) -> String {
         format!("{what} {}.{}", self.place.0, self.place.1)
     }

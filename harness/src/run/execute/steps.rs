@@ -176,20 +176,21 @@ impl Performance<'_> {
         request: HostRequest<'_>,
         limit: Duration,
     ) -> Result<Reply, Breakdown> {
-        Ok(self.ask_together(&[request], limit).await?.remove(0))
+        Ok(self.ask_together(&[request], limit, drop).await?.remove(0))
     }
 
     pub(super) async fn ask_together(
         &mut self,
         requests: &[HostRequest<'_>],
         limit: Duration,
+        replied: impl Fn(usize),
     ) -> Result<Vec<Reply>, Breakdown> {
         self.conduct.last_op = requests[0].op();
         let deadline = limit + self.patience.grace(self.timeouts);
         let watch = self.records.stopwatch();
         let replies = self
             .adapter
-            .ask_together(requests, deadline, self.records)
+            .ask_together(requests, deadline, self.records, replied)
             .await?;
         let took = watch.elapsed(self.records);
         match took.checked_sub(limit) {

@@ -1,11 +1,12 @@
 //! Holds the answers of overlapping operations until all have been asked, and releases them in the
-//! case's order. So the interleaving is the case's, and not the machine's.
+//! case's order. A later turn waits for an adapter's replies to the earlier ones, since a busy host
+//! may read two answers in either order. So the interleaving is the case's, and not the machine's.
 
 use std::cell::Cell;
 use std::time::Duration;
 
 use futures_util::future::{join_all, select_all};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use crate::run::execute::cast::ConnectionServer;
 use crate::run::execute::cues::PlacedMove;
@@ -13,19 +14,22 @@ use crate::run::execute::stage::Stage;
 use crate::run::execution::Status;
 
 /// How long the first operation is held for the others. Only a host that takes them one at a time,
-/// as it may, ever waits so long.
+/// as it may, ever waits so long. The later turns together wait as long for replies.
 const COMPANY: Duration = Duration::from_millis(400);
 
 pub(super) struct Conductor<'a> {
     stage: &'a Stage,
+    /// Whether each operation's `replied` is signalled, which only an adapter's can be.
+    hears_replies: bool,
     has_overlapped: Cell<bool>,
     has_waited_in_vain: Cell<bool>,
 }
 
 impl<'a> Conductor<'a> {
-    pub(super) fn new(stage: &'a Stage) -> Self {
+    pub(super) fn new(stage: &'a Stage, hears_replies: bool) -> Self {
         Self {
             stage,
+            hears_replies,
             has_overlapped: Cell::new(false),
             has_waited_in_vain: Cell::new(false),
         }
@@ -41,9 +45,9 @@ impl<'a> Conductor<'a> {
             .inspect(|it| it.server.signal(&cue.event(what)));
     }
 
-    pub(super) async fn until_held(&self, cue: &PlacedMove<'_>) {
+    pub(super) async fn until(&self, cue: &PlacedMove<'_>, what: &str) {
         if let Some(role) = self.role(cue) {
-            role.server.wait_for(&cue.event("held")).await;
+            role.server.wait_for(&cue.event(what)).await;
         }
     }
 
@@ -53,15 +57,22 @@ impl<'a> Conductor<'a> {
         if held.is_empty() {
             return;
         }
-        select_all(held.iter().map(|it| Box::pin(self.until_held(it)))).await;
+        select_all(held.iter().map(|it| Box::pin(self.until(it, "held")))).await;
         let is_worth_it = self.has_overlapped.get() || !self.has_waited_in_vain.get();
-        let all = join_all(held.iter().map(|it| self.until_held(it)));
-        match timeout(COMPANY * u32::from(is_worth_it), all).await {
-            Ok(_) => self.has_overlapped.set(true),
-            Err(_) => self.has_waited_in_vain.set(true),
+        let all = join_all(held.iter().map(|it| self.until(it, "held")));
+        let has_overlapped = timeout(COMPANY * u32::from(is_worth_it), all).await.is_ok();
+        match has_overlapped {
+            true => self.has_overlapped.set(true),
+            false => self.has_waited_in_vain.set(true),
         }
         held.sort_by_key(|it| it.of.step.turn);
-        for cue in held {
+        let latest = Instant::now() + COMPANY;
+        for cue in &held {
+            if has_overlapped && self.hears_replies {
+                let earlier = held.iter().filter(|it| it.of.step.turn < cue.of.step.turn);
+                let replies = join_all(earlier.map(|it| self.until(it, "replied")));
+                drop(timeout_at(latest, replies).await);
+            }
             self.signal(cue, "released");
             self.stage.settled().await;
         }

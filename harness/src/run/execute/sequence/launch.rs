@@ -89,7 +89,7 @@ pub(in crate::run::execute) async fn run(
             });
         }
     }
-    let conductors = Vec::from_iter(batch.iter().map(|(_, stage)| Conductor::new(stage)));
+    let conductors = Vec::from_iter(batch.iter().map(|(_, stage)| Conductor::new(stage, false)));
     let cues = Vec::from_iter(batch.iter().map(|(setup, _)| cues::of(&setup.case)));
     let steps = (conductors.iter().zip(&cues))
         .flat_map(|(conductor, steps)| steps.iter().map(|members| conductor.conduct(members)));

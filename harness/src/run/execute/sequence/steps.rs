@@ -49,7 +49,7 @@ struct Wording {
 
 /// Takes the steps, as far as the host lets it, and closes what they left open.
 pub(in crate::run::execute) async fn perform(host: Performance<'_>) -> Conduct {
-    let conductor = &Conductor::new(host.stage);
+    let conductor = &Conductor::new(host.stage, true);
     let mut sequence = Sequence {
         host,
         conductor,
@@ -151,7 +151,10 @@ impl<'a> Sequence<'a, '_> {
                 .await?;
             self.note(cue, &wording, &reply);
             if step.is_late() {
-                let held = timeout(STRAGGLING * wording.limit, self.conductor.until_held(cue));
+                let held = timeout(
+                    STRAGGLING * wording.limit,
+                    self.conductor.until(cue, "held"),
+                );
                 drop(self.host.adapter.until(held, self.host.records).await?);
                 self.late.push(*cue);
             } else if started.elapsed() >= wording.limit {
@@ -193,7 +196,8 @@ impl<'a> Sequence<'a, '_> {
         let requests = &requests.collect::<Result<Vec<_>, _>>()?;
         let limit = wordings.iter().map(|it| it.limit).max().unwrap_or_default();
         let started = Instant::now();
-        let asking = self.host.ask_together(requests, limit);
+        let replied = |at: usize| self.conductor.signal(&members[at], "replied");
+        let asking = self.host.ask_together(requests, limit, replied);
         let replies = beside(asking, self.conductor.conduct(members)).await;
         members
             .iter()
