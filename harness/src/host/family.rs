@@ -14,7 +14,8 @@ use super::child::Child;
 /// A living process.
 pub(super) struct Member {
     pub(super) id: Pid,
-    pub(super) is_busy: bool,
+    /// Of its first thread alone, on Linux.
+    is_running: bool,
 }
 
 /// The child's group, and each process with an entry in its environment that starts with `mark`.
@@ -38,15 +39,27 @@ impl Member {
         let _ = kill(self.id, signal);
     }
 
-    /// How long its threads have been ready to run and had no core. Only Linux tells.
-    pub(super) fn time_queued(&self) -> Duration {
-        let queued = |thread: std::fs::DirEntry| {
-            let times = std::fs::read_to_string(thread.path().join("schedstat")).ok()?;
-            times.split(' ').nth(1)?.parse().ok()
+    /// Whether any of its threads is running, or waits for a core or a disk.
+    pub(super) fn is_busy(&self) -> bool {
+        let is_running = |stat: String| {
+            let after_name = stat.rsplit_once(") ");
+            after_name.is_some_and(|(_, state)| state.starts_with(['R', 'D']))
         };
+        self.is_running || self.of_each_thread("stat").any(is_running)
+    }
+
+    /// How long its threads have been ready to run and had no core.
+    pub(super) fn time_queued(&self) -> Duration {
+        let queued = |times: String| times.split(' ').nth(1)?.parse().ok();
+        let times = self.of_each_thread("schedstat").filter_map(queued);
+        times.map(Duration::from_nanos).sum()
+    }
+
+    /// Only Linux has these files.
+    fn of_each_thread(&self, file: &str) -> impl Iterator<Item = String> {
         let threads = std::fs::read_dir(format!("/proc/{}/task", self.id));
         let threads = threads.into_iter().flatten().flatten();
-        threads.filter_map(queued).map(Duration::from_nanos).sum()
+        threads.filter_map(move |it| std::fs::read_to_string(it.path().join(file)).ok())
     }
 
     /// Whether it has a handler for the signal. Where the system doesn't tell, it may.
@@ -72,12 +85,12 @@ fn members(group: Option<Pid>, mark: &OsStr) -> Vec<Member> {
         let mut environment = process.environ().iter();
         let is_ours = environment.any(|entry| entry.as_bytes().starts_with(mark.as_bytes()))
             || group.is_some_and(|group| getpgid(Some(id)) == Ok(group));
-        let is_busy = match process.status() {
+        let is_running = match process.status() {
             ProcessStatus::Zombie | ProcessStatus::Dead => return None,
             ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep => true,
             _ => false,
         };
-        is_ours.then_some(Member { id, is_busy })
+        is_ours.then_some(Member { id, is_running })
     };
     system.processes().values().filter_map(member).collect()
 }

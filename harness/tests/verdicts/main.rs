@@ -59,8 +59,8 @@ fn main() -> ExitCode {
 
 /// Lists functions as tests.
 macro_rules! tests {
-    ($($test:ident),* $(,)?) => {
-        pub const TESTS: &[(&str, fn())] = &[$((stringify!($test), $test)),*];
+    ($($(#[$only:meta])? $test:ident),* $(,)?) => {
+        pub const TESTS: &[(&str, fn())] = &[$($(#[$only])? (stringify!($test), $test)),*];
     };
 }
 use tests;

@@ -17,6 +17,10 @@ crate::tests![
     an_agent_exports_before_its_model_fails,
     an_adapter_that_has_to_be_killed_has_no_pass,
     a_gateway_that_has_to_be_killed_has_no_pass,
+    #[cfg(target_os = "linux")]
+    an_adapter_that_is_at_work_in_any_thread_is_waited_for,
+    #[cfg(target_os = "linux")]
+    an_adapter_that_is_ending_is_waited_for,
 ];
 
 /// Within the stand's `operation-ms`, and far longer than a launch needs.
@@ -112,4 +116,22 @@ fn an_adapter_that_has_to_be_killed_has_no_pass() {
 fn a_gateway_that_has_to_be_killed_has_no_pass() {
     stops(Gateway, Stop::OnSigterm, 0);
     stops(Gateway, Stop::Never, 2);
+}
+
+/// A sound adapter that exits after the 5 s that an idle one gets, as on a busy machine.
+#[cfg(target_os = "linux")]
+#[track_caller]
+fn passes_after_toil(main_thread: crate::small::MainThread) {
+    let stand = Stand::sound(Adapter).habit(Habit::ToilsAtTheEnd(6000, main_thread));
+    stand.test(&[ONE_CHECK, "--jobs", "1"]).ends(0, &[]);
+}
+
+#[cfg(target_os = "linux")]
+fn an_adapter_that_is_at_work_in_any_thread_is_waited_for() {
+    passes_after_toil(crate::small::MainThread::Waits);
+}
+
+#[cfg(target_os = "linux")]
+fn an_adapter_that_is_ending_is_waited_for() {
+    passes_after_toil(crate::small::MainThread::Ends);
 }

@@ -202,7 +202,10 @@ impl<P: Peer> Process<P> {
     }
 
     fn is_idle(&self) -> bool {
-        !self.family().iter().any(|it| it.is_busy)
+        let family = self.family();
+        // It is no member from the start of its exit, which a busy machine may take long to finish.
+        let is_ending = !self.has_left() && family.iter().all(|it| Some(it.id) != self.child.group);
+        !is_ending && !family.iter().any(Member::is_busy)
     }
 
     fn is_gone(&self) -> bool {

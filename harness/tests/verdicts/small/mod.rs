@@ -92,6 +92,9 @@ pub enum Habit {
     Exports,
     /// An agent computes for so many milliseconds while it tells its model of a failure.
     Toils(u64),
+    /// A second thread computes for so many milliseconds at the end, and then exits.
+    #[cfg(target_os = "linux")]
+    ToilsAtTheEnd(u64, MainThread),
     /// An agent makes the calls of a turn in order.
     OneAtATime,
     /// An agent tells its model "not ok" of a call that succeeded.
@@ -108,6 +111,14 @@ pub enum Habit {
     HoldsHeadsBack,
     /// In a launch with several servers, a gateway fails the first call of each sequence.
     StumblesInCompany,
+}
+
+#[cfg(target_os = "linux")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum MainThread {
+    Waits,
+    /// The process then looks like one that has exited and isn't reaped yet.
+    Ends,
 }
 
 impl Kind {
@@ -176,6 +187,19 @@ pub fn run(file: &str, args: &[String]) -> ! {
         Kind::Agent => agent::run(&host, config, &args[1]),
         Kind::Gateway | Kind::StdioGateway => gateway::run(&host, config, args.get(1)),
         Kind::Command => code = command(&host, config, &args[1], &args[2]),
+    }
+    #[cfg(target_os = "linux")]
+    if let [Habit::ToilsAtTheEnd(ms, main_thread)] = host.small.habits[..] {
+        let toiling = std::thread::spawn(move || {
+            let started = std::time::Instant::now();
+            while started.elapsed().as_millis() < ms.into() {}
+            pen.finish(code)
+        });
+        if main_thread == MainThread::Ends {
+            // SAFETY: the other thread uses nothing on this one's stack.
+            unsafe { nix::libc::syscall(nix::libc::SYS_exit, 0) };
+        }
+        toiling.join().unwrap();
     }
     pen.finish(code)
 }
