@@ -36,7 +36,8 @@ def note(describe: Callable[[], Note | None]) -> None:
     _state.is_busy = True
     try:
         described = describe()
-        texts = texts_of(described.value) if described else []
+        # Python attaches the error being handled to any other, even one that `os.getenv` catches itself.
+        texts = texts_of(described.value, with_context=described.kind != "error") if described else []
         if described and texts:
             _append(
                 {

@@ -25,11 +25,13 @@ def _members(value: object) -> list[tuple[object, object]]:
     return [("message", str(value)), *members, *((name, getattr(value, name, None)) for name in attached)]
 
 
-def texts_of(root: object) -> list[tuple[str, str]]:
+def texts_of(root: object, with_context: bool) -> list[tuple[str, str]]:
     texts: list[tuple[str, str]] = []
     queue: list[tuple[object, object]] = [("", root)]
     seen: set[int] = set()
     for name, value in queue:
+        if name == "__context__" and not with_context:
+            continue
         if isinstance(value, (bytes, bytearray, memoryview)):
             texts.append((str(name), bytes(value).decode(errors="replace")))
         elif isinstance(value, (str, int)):

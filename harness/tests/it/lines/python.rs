@@ -45,3 +45,26 @@ fn an_agent_gives_the_line_whose_error_reached_the_model() {
     );
     assert_marked_lines(&project, "agent.py", &run);
 }
+
+#[test]
+#[ignore = "needs Python, and .ci/loggers"]
+fn a_line_that_catches_an_error_of_its_own_is_not_blamed_for_the_one_being_handled() {
+    let project = project("python");
+    project.write(
+        "site-packages/sdk.py",
+        "def fail(words):\n    raise RuntimeError(words)\n",
+    );
+    let imports = "sys.path.append(f'{Path(__file__).parent}/site-packages'); import os, sdk";
+    // `getenv` raises and catches a `KeyError`, whose context is the dependency's error.
+    let agent = (project.read("agent.py"))
+        .replace("model, servers =", &format!("{imports}\nmodel, servers ="))
+        .replace("raise RuntimeError(", "sdk.fail(")
+        .replace("return str(error)", "return os.getenv('UNSET', str(error))");
+    project.write("agent.py", agent);
+    let run = test(
+        &project,
+        "--exec",
+        ".venv/bin/python agent.py {model} {config}",
+    );
+    assert_marked_lines(&project, "agent.py", &run);
+}
