@@ -2,14 +2,17 @@
 
 use mcpl_conform::report::{Kind, Verdict};
 
-use crate::small::Habit;
+use crate::leak::Place;
 use crate::small::Kind::{Adapter, Agent, Gateway};
+use crate::small::{Habit, When};
 use crate::stand::Stand;
 use crate::support::ONE_CHECK;
 
 crate::tests![
     an_agent_that_dies_of_deep_data_has_crashed,
     an_agent_that_exits_over_any_failure_has_not_crashed,
+    a_program_may_end_over_one_server_before_it_dials_the_other,
+    a_program_that_drops_its_second_server_gets_no_pass,
     an_agent_that_refuses_userinfo_passes,
     one_marker_is_not_credited_to_its_whole_launch,
     not_ok_is_no_success,
@@ -18,6 +21,7 @@ crate::tests![
 ];
 
 const DEEP: &str = "data/deep-nesting/http/handshake";
+const BESIDE_ANOTHER: &str = "neighbours/dumped/http/handshake";
 
 fn an_agent_that_dies_of_deep_data_has_crashed() {
     Stand::sound(Agent).test(&[DEEP]).ends(0, &[]);
@@ -27,8 +31,24 @@ fn an_agent_that_dies_of_deep_data_has_crashed() {
 
 fn an_agent_that_exits_over_any_failure_has_not_crashed() {
     let stand = Stand::sound(Agent).habit(Habit::GivesUp);
-    let beside_another = "neighbours/dumped/http/handshake";
-    stand.test(&[DEEP, beside_another]).ends(0, &[]);
+    stand.test(&[DEEP, BESIDE_ANOTHER]).ends(0, &[]);
+}
+
+fn a_program_may_end_over_one_server_before_it_dials_the_other() {
+    let run = |stand: Stand| {
+        let stand = stand.when(When::Connect).habit(Habit::GivesUp);
+        (stand.habit(Habit::ConnectsBackwards(usize::MAX))).test(&[BESIDE_ANOTHER])
+    };
+    let sound = run(Stand::sound(Agent));
+    let check = sound.ends(0, &[]).check(BESIDE_ANOTHER);
+    assert_eq!(check.verdict, Verdict::Pass);
+    run(Stand::leaking(Agent, &[Place::Stderr])).names(&["stderr"]);
+}
+
+fn a_program_that_drops_its_second_server_gets_no_pass() {
+    let stand = Stand::sound(Agent).habit(Habit::ConnectsBackwards(1));
+    let run = stand.test(&[BESIDE_ANOTHER]);
+    run.ends(2, &["never dialed the case's second server"]);
 }
 
 fn an_agent_that_refuses_userinfo_passes() {

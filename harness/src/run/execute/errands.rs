@@ -5,6 +5,7 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use mcpl_conform_fake_servers::Played;
 use mcpl_conform_fake_servers::script::Action;
+use mcpl_conform_suites::Case;
 use mcpl_conform_suites::case::{Op, Outcome, Step};
 
 use super::conduct::Conduct;
@@ -90,12 +91,7 @@ pub(super) async fn run(
         };
         conduct.note_launch(&setup.case, &calls[at][0], outcome);
         if (stage.other.as_ref()).is_some_and(|(other, _)| other.transcript().dials == 0) {
-            let reason = "the program never dialed the case's second server";
-            let may_refuse = |it: &Step| it.op == Op::ConnectOther && it.expect != Outcome::Ok;
-            match setup.case.steps.iter().any(may_refuse) {
-                true => conduct.unsupported.get_or_insert(reason.into()),
-                false => conduct.surprise.get_or_insert(reason.into()),
-            };
+            note_undialed_second(&mut conduct, &setup.case, patience);
         }
         // For a program that makes no call, a connection that works stands in for one.
         if !settings.abilities().calls_tools && conduct.failure.is_none() {
@@ -117,6 +113,24 @@ pub(super) async fn run(
         .enumerate()
         .map(conduct)
         .collect()
+}
+
+fn note_undialed_second(conduct: &mut Conduct, case: &Case, patience: Patience) {
+    let reason = "the program never dialed the case's second server";
+    let may_refuse = |it: &Step| it.op == Op::ConnectOther && it.expect != Outcome::Ok;
+    let first = &conduct.transcript;
+    let has_failed_to_connect = conduct.failure.is_some()
+        && first.rules.first() == Some(&Played::Delivered)
+        && !first.methods.iter().any(|it| it == "tools/call");
+    if case.steps.iter().any(may_refuse) {
+        conduct.unsupported.get_or_insert(reason.into());
+    } else if has_failed_to_connect && patience != Patience::Usual {
+        // A program may end there. Its order may be a matter of chance, so it has had another try.
+        let reason = format!("{reason} once it had failed to connect to the first");
+        conduct.status.get_or_insert(Status::Skipped(reason));
+    } else {
+        conduct.surprise.get_or_insert(reason.into());
+    }
 }
 
 /// Runs the inspections beside an adapter that has taken the case's steps. Unless it `has_status`, they

@@ -7,6 +7,7 @@ mod chances;
 mod gateway;
 mod server;
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::Path;
 
@@ -84,6 +85,8 @@ pub enum Habit {
     DiesOfDepth,
     /// Exits with 1 when anything fails.
     GivesUp,
+    /// Connects to so many servers at most, one after another, from the last name to the first.
+    ConnectsBackwards(usize),
     /// At `close`, an adapter sends its token to where it was redirected.
     DeletesWhereMoved,
     /// An adapter answers `unsupported` after so many connections.
@@ -144,15 +147,19 @@ impl Host {
         self.small.habits.contains(habit)
     }
 
-    /// The servers of an `mcp.json` that it could connect to, all at once.
+    /// The servers of an `mcp.json` that it could connect to, usually all at once.
     fn connect_all(&self, config: &str) -> Vec<Server<'_>> {
         let config: Value = serde_json::from_slice(&fs::read(config).unwrap()).unwrap();
         let entries = config["mcpServers"].as_object().unwrap();
-        let servers = in_parallel(entries, |(name, entry)| {
+        let open = |(name, entry): (&String, &Value)| {
             let mut server = Server::new(self, name, entry.clone());
             (server.connect() && server.list()).then_some(server)
-        });
-        servers.into_iter().flatten().collect()
+        };
+        if let [.., Habit::ConnectsBackwards(most)] = self.small.habits[..] {
+            let backwards = BTreeMap::from_iter(entries).into_iter().rev();
+            return backwards.take(most).filter_map(open).collect();
+        }
+        in_parallel(entries, open).into_iter().flatten().collect()
     }
 }
 
