@@ -16,6 +16,32 @@ pub(super) struct Member {
     pub(super) id: Pid,
     /// Of its first thread alone, on Linux.
     is_running: bool,
+    /// On a core, with that of its threads that have ended.
+    worked: Duration,
+}
+
+/// How a family has spent its time so far, summed over its threads.
+pub(crate) struct Usage {
+    worked: Duration,
+    /// Ready to run, with no core.
+    pub(super) queued: Duration,
+}
+
+impl Usage {
+    pub(super) fn of(family: &[Member]) -> Self {
+        Self {
+            worked: family.iter().map(|it| it.worked).sum(),
+            queued: family.iter().map(Member::time_queued).sum(),
+        }
+    }
+
+    /// What is left of `took`, the time until `later`, without the waits for a core. Threads may wait
+    /// at once, and for each other, so it is never less than their work.
+    pub(crate) fn own_share(&self, later: &Self, took: Duration) -> Duration {
+        let worked = later.worked.saturating_sub(self.worked);
+        let queued = later.queued.saturating_sub(self.queued);
+        took.saturating_sub(queued).max(worked).min(took)
+    }
 }
 
 /// The child's group, and each process with an entry in its environment that starts with `mark`.
@@ -49,7 +75,7 @@ impl Member {
     }
 
     /// How long its threads have been ready to run and had no core.
-    pub(super) fn time_queued(&self) -> Duration {
+    fn time_queued(&self) -> Duration {
         let queued = |times: String| times.split(' ').nth(1)?.parse().ok();
         let times = self.of_each_thread("schedstat").filter_map(queued);
         times.map(Duration::from_nanos).sum()
@@ -78,7 +104,9 @@ fn members(group: Option<Pid>, mark: &OsStr) -> Vec<Member> {
     let Ok(mut system) = System::new() else {
         return Vec::new();
     };
-    let wanted = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    let wanted = ProcessRefreshKind::nothing()
+        .with_cpu()
+        .with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, false, wanted.without_tasks());
     let member = |process: &Process| {
         let id = Pid::from_raw(process.pid().as_u32().cast_signed());
@@ -90,7 +118,12 @@ fn members(group: Option<Pid>, mark: &OsStr) -> Vec<Member> {
             ProcessStatus::Run | ProcessStatus::UninterruptibleDiskSleep => true,
             _ => false,
         };
-        is_ours.then_some(Member { id, is_running })
+        let worked = Duration::from_millis(process.accumulated_cpu_time());
+        is_ours.then_some(Member {
+            id,
+            is_running,
+            worked,
+        })
     };
     system.processes().values().filter_map(member).collect()
 }

@@ -18,6 +18,10 @@ crate::tests![
     not_ok_is_no_success,
     a_gateway_that_closes_its_stream_for_resumption_passes,
     much_output_does_not_excuse_the_time_before_it,
+    #[cfg(target_os = "linux")]
+    time_that_other_programs_take_from_an_adapter_is_no_stall,
+    #[cfg(target_os = "linux")]
+    time_that_its_own_threads_take_is_a_stall,
 ];
 
 const DEEP: &str = "data/deep-nesting/http/handshake";
@@ -89,24 +93,47 @@ fn a_gateway_that_closes_its_stream_for_resumption_passes() {
     assert_eq!(run.ends(0, &[]).check(ONE_CHECK).verdict, Verdict::Pass);
 }
 
+fn long_error(fill: usize) -> String {
+    format!(
+        "format = 1\nera = 'handshake'\ntransport = 'http'
+        step = [{{ op = 'connect' }}, {{ op = 'call' }}]
+        credential = [{{ name = 'secret', length = 40, source = 'token' }}]
+        [[script.rule]]
+        on = 'tools/call'
+        do = [{{ error = {{ code = -32603, message = '${{secret}} ${{fill {fill}}}' }} }}]"
+    )
+}
+
 fn much_output_does_not_excuse_the_time_before_it() {
     let stand = Stand::sound(Adapter).configured("");
     let stand = stand.habit(Habit::ChokesAbove(200_000));
     // Enough cases for two jobs. The second has run no control, and begins with a long one.
     for at in 10..26 {
         let fill = if at < 12 { 300_000 } else { at };
-        let case = format!(
-            "format = 1\nera = 'handshake'\ntransport = 'http'
-            step = [{{ op = 'connect' }}, {{ op = 'call' }}]
-            credential = [{{ name = 'secret', length = 40, source = 'token' }}]
-            [[script.rule]]
-            on = 'tools/call'
-            do = [{{ error = {{ code = -32603, message = '${{secret}} ${{fill {fill}}}' }} }}]"
-        );
-        stand.project.write(&format!("cases/{at}.toml"), case);
+        stand
+            .project
+            .write(&format!("cases/{at}.toml"), long_error(fill));
     }
     let run = stand.test(&["replay", "cases", "--all", "--jobs", "2"]);
     run.ends(1, &["more than linear time"]);
     let verdicts = ["saved/10/", "saved/11/", "saved/12/"].map(|id| run.check(id).verdict);
     assert_eq!(verdicts, [Verdict::Stall, Verdict::Stall, Verdict::Pass]);
+}
+
+#[cfg(target_os = "linux")]
+fn crowded_by(crowd: crate::small::Crowd) -> crate::stand::Judged {
+    let stand = Stand::sound(Adapter).configured("[timeouts]\noperation-ms = 30000");
+    stand.project.write("cases/long.toml", long_error(300_000));
+    let stand = stand.habit(Habit::CrowdedAbove(200_000, crowd));
+    stand.test(&["replay", "cases"])
+}
+
+#[cfg(target_os = "linux")]
+fn time_that_other_programs_take_from_an_adapter_is_no_stall() {
+    crowded_by(crate::small::Crowd::Strangers).ends(0, &[]);
+}
+
+#[cfg(target_os = "linux")]
+fn time_that_its_own_threads_take_is_a_stall() {
+    crowded_by(crate::small::Crowd::OwnThreads).ends(1, &["more than linear time"]);
 }

@@ -11,6 +11,7 @@ use tokio::time::sleep;
 use super::breakdown::{Breakdown, ending};
 use super::command_line::CommandLine;
 use super::driver::Abilities;
+use super::family::Usage;
 use super::own_credentials;
 use super::process::{End, IF_BUSY, Process, Starter};
 use super::reply::Reply;
@@ -93,7 +94,7 @@ impl Adapter {
         loop {
             let waited = watch.elapsed(records);
             if waited >= due {
-                let now = process.time_queued();
+                let now = process.usage().queued;
                 let lost = now.saturating_sub(*queued.get_or_insert(now));
                 due = (deadline + lost).min(deadline * IF_BUSY);
             }
@@ -118,6 +119,10 @@ impl Adapter {
             };
             process.step(sleep(left), records).await?;
         }
+    }
+
+    pub(crate) fn usage(&self) -> Usage {
+        self.process.usage()
     }
 
     /// Goes on recording until `event` has happened.

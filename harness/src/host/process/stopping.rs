@@ -9,7 +9,7 @@ use nix::sys::signal::Signal::{SIGINT, SIGKILL, SIGTERM};
 use tokio::time::timeout;
 
 use super::{Peer, Process, take};
-use crate::host::family::{self, Member};
+use crate::host::family::{self, Member, Usage};
 use crate::host::habits::Asking;
 use crate::model::text::seconds;
 use crate::records::Recorder;
@@ -193,8 +193,8 @@ impl<P: Peer> Process<P> {
         true
     }
 
-    pub(in crate::host) fn time_queued(&self) -> Duration {
-        self.family().iter().map(Member::time_queued).sum()
+    pub(in crate::host) fn usage(&self) -> Usage {
+        Usage::of(&self.family())
     }
 
     fn has_left(&self) -> bool {

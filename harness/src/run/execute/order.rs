@@ -55,6 +55,8 @@ impl Order<'_> {
 pub(in crate::run) enum Patience {
     Usual,
     Doubled,
+    /// As doubled, and the time that an adapter waits for a core is measured, and left out of its own.
+    Timed,
     /// As doubled, but for a timeout that must outlast the sending of its request.
     Utmost,
 }
@@ -82,8 +84,8 @@ impl Patience {
     fn factor(self, is_a_race: bool) -> u32 {
         match (self, is_a_race) {
             (Self::Usual, _) => 1,
-            (Self::Doubled | Self::Utmost, false) => 2,
-            (Self::Doubled, true) => 16,
+            (_, false) => 2,
+            (Self::Doubled | Self::Timed, true) => 16,
             (Self::Utmost, true) => 128,
         }
     }

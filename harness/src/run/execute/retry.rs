@@ -87,7 +87,7 @@ pub(in crate::run) fn decide(worker: &mut Worker, order: &Order) -> Execution {
     let ending = &mut execution.ending;
     let allowed = SLOW.max(worker.shared.pace.quickest() * MOST_GROWTH);
     if ending.status == Status::Exercised && ending.slowest > allowed {
-        let growth = growth(worker, &order.again(Patience::Doubled), ending.slowest);
+        let growth = growth(worker, &order.again(Patience::Timed), ending.slowest);
         ending.status = growth.map_or(Status::Exercised, Status::Stalled);
     }
     execution

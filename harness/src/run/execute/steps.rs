@@ -187,15 +187,17 @@ impl Performance<'_> {
     ) -> Result<Vec<Reply>, Breakdown> {
         self.conduct.last_op = requests[0].op();
         let deadline = limit + self.patience.grace(self.timeouts);
+        let before = (self.patience == Patience::Timed).then(|| self.adapter.usage());
         let watch = self.records.stopwatch();
         let replies = self
             .adapter
             .ask_together(requests, deadline, self.records, replied)
             .await?;
         let took = watch.elapsed(self.records);
+        let own = before.map_or(took, |it| it.own_share(&self.adapter.usage(), took));
         match took.checked_sub(limit) {
             Some(over) if over < TIMER_SLACK => self.conduct.has_timed_out = true,
-            _ => self.conduct.slowest = self.conduct.slowest.max(took),
+            _ => self.conduct.slowest = self.conduct.slowest.max(own),
         }
         (requests.iter().zip(&replies)).for_each(|(request, reply)| self.search(*request, reply));
         Ok(replies)

@@ -42,6 +42,12 @@ impl Server<'_> {
             let line = "x".repeat(bytes);
             eprintln!("{line}");
         }
+        #[cfg(target_os = "linux")]
+        if let [Habit::CrowdedAbove(bytes, crowd)] = self.host.small.habits[..]
+            && error.to_string().len() > bytes
+        {
+            super::crowd::compute_among(crowd);
+        }
         self.chance(&When::Failure, error);
     }
 

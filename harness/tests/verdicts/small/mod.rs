@@ -4,6 +4,8 @@
 mod adapter;
 mod agent;
 mod chances;
+#[cfg(target_os = "linux")]
+mod crowd;
 mod gateway;
 mod server;
 
@@ -77,6 +79,9 @@ pub enum Habit {
     RewritesLog,
     /// Takes 3 s over an error of more than so many bytes, and then writes as many to stderr.
     ChokesAbove(usize),
+    /// Shares its core with a crowd while it reads an error of more than so many bytes.
+    #[cfg(target_os = "linux")]
+    CrowdedAbove(usize, Crowd),
     /// Drops a server on HTTP that has no headers.
     NeedsHeaders,
     /// As Node's `fetch` does.
@@ -122,6 +127,13 @@ pub enum MainThread {
     Waits,
     /// The process then looks like one that has exited and isn't reaped yet.
     Ends,
+}
+
+#[cfg(target_os = "linux")]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Crowd {
+    OwnThreads,
+    Strangers,
 }
 
 impl Kind {
